@@ -366,6 +366,14 @@ bool session_begin_at_once(Session *session, Error *error)
     return ok;
 }
 
+bool session_begin_deferred(Session *session, Error *error)
+{
+    if (!session_yields(session) || session_in_transaction(session))
+        return session_begin(session, ACCESS_WRITE, error);
+    session->is_deferred = session_begin(session, ACCESS_READ, error);
+    return session->is_deferred;
+}
+
 bool session_end(Session *session, bool ok, Error *error)
 {
     const SessionOps *ops = session->dialect->session;

@@ -43,7 +43,8 @@ struct Session {
 
     /* For a database that is a file. */
     WriteTiming write_timing;
-    bool is_target; /* dpr writes users' rows there, and so always writes at once */
+    bool is_target;   /* dpr writes users' rows there, and so always writes at once */
+    bool is_deferred; /* its transaction may begin again at its first write: see session_begin_deferred() */
     bool is_suspended;
     int64_t used_at;        /* by clock_ticks() */
     Arena connection_arena; /* of the connection that followed a suspension */
@@ -136,6 +137,11 @@ MUST_CHECK bool session_send(Session *session, const Statement *statement, Resul
 MUST_CHECK bool session_begin(Session *session, Access access, Error *error);
 /* Begins a transaction that writes, whatever the session's WriteTiming. */
 MUST_CHECK bool session_begin_at_once(Session *session, Error *error);
+/*
+ * Begins a transaction that writes, and may first wait for other servers. Where the session yields, it keeps
+ * nobody waiting before its first write or lock, and sees what was committed until then.
+ */
+MUST_CHECK bool session_begin_deferred(Session *session, Error *error);
 /* Commits if `ok`, else rolls back. Returns whether it committed. */
 MUST_CHECK bool session_end(Session *session, bool ok, Error *error);
 void session_rollback(Session *session);

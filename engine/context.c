@@ -200,6 +200,7 @@ static bool start_session(const Context *ctx, const OpenServer *server, Error *e
     Session *session = server->session;
     session->dry_run = ctx->dry_run;
     /* Where there is one writer, a transaction that begins by reading holds nobody up until it writes. */
+    session->is_deferred = ctx->dry_run;
     if (ctx->dry_run)
         return session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error);
     return !server->created_file || !session->dialect->unblock_readers ||

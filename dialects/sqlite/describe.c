@@ -1,5 +1,6 @@
 /* Reads tables from SQLite's own catalog. The ODBC catalog functions lose key order, partial indexes and
  * more. */
+#include "dialects/sqlite/schema_index.h"
 #include "dialects/sqlite/sqlite.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ typedef struct TableReader {
     Arena *arena;
     Table *table;
     Error *error;
-    const char *sql; /* the table's CREATE statement */
+    Definition own; /* the table's name and CREATE statement */
     DefinitionList indexes;
     TextList referring; /* this table if it has foreign keys, and those that may refer to it */
 } TableReader;
@@ -38,11 +39,6 @@ bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error)
     return true;
 }
 
-/*
- * sqlite_master has no index, and capture adds ten rows to it for each table, so it is read only once. The
- * tables that refer to this one are found by searching their CREATE text, because asking each for its foreign
- * keys would be slower still.
- */
 static bool read_sqlite_master(TableReader *reader, const char *name)
 {
     enum {
@@ -52,14 +48,12 @@ static bool read_sqlite_master(TableReader *reader, const char *name)
         IS_OWN,
         REFERS
     };
-    const char *pattern =
-        arena_format(reader->arena, "%%REFERENCES%%%.*s%%", (int)strcspn(name, "\"'`"), name);
     Rows rows;
-    if (!session_query(reader->session, reader->arena, &rows, reader->error,
-                       "SELECT type, name, sql, tbl_name = %L COLLATE NOCASE, sql LIKE '%%REFERENCES%%'"
-                       " FROM sqlite_master WHERE tbl_name = %L COLLATE NOCASE"
-                       " OR type = 'table' AND name NOT GLOB 'IBMSNAP_*' AND sql LIKE %L ORDER BY name",
-                       name, name, pattern))
+    if (!schema_index_query(reader->session, SCHEMA_NAMES(name), reader->arena, &rows, reader->error,
+                            "SELECT type, name, sql, tbl_name = %L COLLATE NOCASE, sql LIKE '%%REFERENCES%%'"
+                            " FROM sqlite_master WHERE tbl_name = %L COLLATE NOCASE"
+                            " OR type = 'table' AND name NOT GLOB 'IBMSNAP_*' ORDER BY name",
+                            name, name))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         const char *type = rows_text(&rows, i, TYPE);
@@ -71,7 +65,7 @@ static bool read_sqlite_master(TableReader *reader, const char *name)
         else if (text_equal(type, "trigger") && !text_starts_fold(object.name, "IBMSNAP_"))
             texts_add(reader->arena, &reader->table->triggers, object.name);
         else if (!text_equal(type, "trigger") && rows_flag(&rows, i, IS_OWN))
-            reader->sql = object.sql;
+            reader->own = object;
     }
     return true;
 }
@@ -197,7 +191,7 @@ static bool query_foreign_keys(const TableReader *reader, Rows *rows)
         sql_add_item(&children, i, ", ", "(%L)", reader->referring.items[i]);
     return session_query(
         reader->session, reader->arena, rows, reader->error,
-        "SELECT m.column1, coalesce((SELECT name FROM pragma_table_list(f.\"table\")), f.\"table\"),"
+        "SELECT m.column1, f.\"table\","
         " f.seq, f.\"from\","
         " coalesce((SELECT name FROM pragma_table_xinfo(f.\"table\")"
         "  WHERE coalesce(name = f.\"to\" COLLATE NOCASE, pk = f.seq + 1)), f.\"to\", ''),"
@@ -205,6 +199,18 @@ static bool query_foreign_keys(const TableReader *reader, Rows *rows)
         " FROM (VALUES %s) AS m, pragma_foreign_key_list(m.column1) AS f"
         " WHERE m.column1 = %L OR f.\"table\" = %L COLLATE NOCASE ORDER BY m.column1, f.id DESC, f.seq",
         sql_finish(&children, reader->arena), name, name);
+}
+
+static bool find_spelling(const TableReader *reader, const char **name)
+{
+    Rows rows;
+    if (!schema_index_query(
+            reader->session, SCHEMA_NAMES(*name), reader->arena, &rows, reader->error,
+            "SELECT name FROM sqlite_master WHERE name = %L COLLATE NOCASE AND type IN ('table', 'view')",
+            *name))
+        return false;
+    *name = rows.count > 0 ? rows_text(&rows, 0, 0) : *name;
+    return true;
 }
 
 static bool read_foreign_keys(const TableReader *reader)
@@ -231,6 +237,10 @@ static bool read_foreign_keys(const TableReader *reader)
             texts_add(reader->arena, &key.columns, rows_text(&rows, i, COLUMN));
             texts_add(reader->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
         } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 0);
+        if (text_equal_fold(key.parent.name, table->name.name))
+            key.parent = table->name;
+        else if (!find_spelling(reader, &key.parent.name))
+            return false;
         if (name_equal(&key.child, &table->name))
             *LIST_PUSH(reader->arena, table->foreign_keys) = key;
         if (name_equal(&key.parent, &table->name))
@@ -257,7 +267,7 @@ static bool read_definition(const TableReader *reader, bool strict)
     if (!read_columns(reader, strict) || !read_foreign_keys(reader))
         return false;
     if (table->kind == TABLE_PLAIN)
-        sqlite_read_table_text(reader->sql, table, reader->arena);
+        sqlite_read_table_text(reader->own.sql, table, reader->arena);
     if (table->kind == TABLE_EXTERNAL)
         table->uncapturable = "it is a virtual table, which can have no triggers";
     /* The key of a table without a rowid has no row in sqlite_master. */
@@ -265,38 +275,40 @@ static bool read_definition(const TableReader *reader, bool strict)
         !read_counter(reader))
         return false;
     if (table->kind == TABLE_PLAIN)
-        sqlite_read_key_text(reader->sql, table, reader->arena);
+        sqlite_read_key_text(reader->own.sql, table, reader->arena);
     if (!table->uncapturable && sqlite_row_identity(table, reader->arena).count == 0)
         table->uncapturable = "its columns hide all three names of the rowid";
     return true;
 }
 
+/* Whether the word is among the options that follow a table's columns. */
+static bool has_option(const char *sql, const char *word)
+{
+    Token token = token_first(sql, TOKENS_BRACKETS);
+    while (token.kind != TOKEN_END && !token_is(token, "("))
+        token = token_next(token);
+    for (token = token_closing(token); token.kind != TOKEN_END; token = token_next(token))
+        if (token_is(token, word))
+            return true;
+    return false;
+}
+
 static bool describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
 {
-    enum {
-        NAME,
-        TYPE,
-        NO_ROWID,
-        STRICT
-    };
     Table *table = ARENA_NEW(arena, Table);
     TableReader reader = {.session = session, .arena = arena, .table = table, .error = error};
-    Rows found = {0};
     *described = NULL;
     if (!read_sqlite_master(&reader, name->name))
         return false;
-    if (reader.sql &&
-        !session_query(session, arena, &found, error,
-                       "SELECT name, type, wr, strict FROM pragma_table_list(%L) WHERE schema = 'main'",
-                       name->name))
-        return false;
-    if (found.count == 0)
+    const char *sql = reader.own.sql;
+    if (!sql)
         return true;
 
-    const bool strict = rows_flag(&found, 0, STRICT);
-    table->name = (Name){session->default_schema, rows_text(&found, 0, NAME)};
-    table->kind = kind_of(rows_text(&found, 0, TYPE));
-    if (rows_flag(&found, 0, NO_ROWID))
+    table->name = (Name){session->default_schema, reader.own.name};
+    table->kind =
+        kind_of(text_lower(arena, token_value(token_next(token_first(sql, TOKENS_BRACKETS)), arena)));
+    const bool strict = table->kind == TABLE_PLAIN && has_option(sql, "STRICT");
+    if (table->kind == TABLE_PLAIN && has_option(sql, "WITHOUT"))
         table->options = strict ? arena_format(arena, "%s, STRICT", WITHOUT_ROWID) : WITHOUT_ROWID;
     else if (strict)
         table->options = "STRICT";

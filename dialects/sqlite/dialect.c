@@ -133,7 +133,7 @@ static bool start(Session *session, Error *error)
                     "dpr does not know how to make this SQLite driver keep values exact");
     session->default_schema = "main";
     session->login = "";
-    return sqlite_read_file_settings(session, error) && sqlite_start_sharing(session, error);
+    return sqlite_start_sharing(session, error);
 }
 
 const Dialect sqlite_dialect = {

@@ -2,6 +2,7 @@
  * Creates tables, and holds the table of schema operations. SQLite cannot add a constraint later, so
  * everything but the named indexes is part of the CREATE TABLE.
  */
+#include "dialects/sqlite/schema_index.h"
 #include "dialects/sqlite/sqlite.h"
 
 #include "base/number.h"
@@ -19,12 +20,13 @@ enum {
 
 static bool exists(Session *session, const Name *name, bool *found, Error *error)
 {
-    int64_t count = 0;
-    const bool ok = session_query_integer(
-        session, &count, error,
-        "SELECT count(*) FROM sqlite_master WHERE name = %L COLLATE NOCASE AND type <> 'trigger'",
-        name->name);
-    *found = count > 0;
+    Arena arena = {0};
+    Rows rows = {0};
+    const bool ok = schema_index_query(
+        session, SCHEMA_NAMES(name->name), &arena, &rows, error,
+        "SELECT 1 FROM sqlite_master WHERE name = %L COLLATE NOCASE AND type <> 'trigger'", name->name);
+    *found = rows.count > 0;
+    arena_free(&arena);
     return ok;
 }
 
@@ -298,6 +300,7 @@ const SchemaOps sqlite_schema = {
     .rename_table = revision_rename_table,
     .create_index = create_index,
     .row_index = row_index,
+    .lock = sqlite_lock,
     .advance_counter = advance_counter,
     .check_foreign_key = check_foreign_key,
 };

@@ -5,6 +5,7 @@
  */
 #include "dialects/sqlite/sqlite.h"
 
+#include "dialects/sqlite/schema_index.h"
 #include "drivers/libsqlite/vfs.h"
 
 #include <inttypes.h>
@@ -46,7 +47,14 @@ struct SessionState {
     FileStamp stamp;
     int64_t stamp_changed_at;
     int64_t next_recheck_at;
+
+    SchemaIndex schema_index;
 };
+
+SchemaIndex *sqlite_schema_index(const Session *session)
+{
+    return &session->state->schema_index;
+}
 
 /* ---- Writing ---- */
 
@@ -149,7 +157,7 @@ static bool await_idle_lock(Session *session, Error *error)
 static void release_idle_lock(Session *session)
 {
     SessionState *state = session->state;
-    if (!state || state->locked_at == 0)
+    if (state->locked_at == 0)
         return;
     Error ignored = {0};
     int64_t needs_checkpoint = 0;
@@ -175,19 +183,33 @@ static bool is_write(const char *sql)
     return false;
 }
 
-/* A dry run is one transaction, which has only read until here. Nothing is lost by beginning it again. */
-static bool restart_dry_run(Session *session, Error *error)
+/* Begins a deferred transaction again, under the lock. It has only read until here. */
+static bool start_writing(Session *session, Error *error)
 {
     Connection *connection = &session->connection;
     const size_t depth = connection->depth;
+    if (!session->is_deferred || !session_yields(session))
+        return true;
+    if (!connection_check_usable(connection, error))
+        return false;
     while (session_in_transaction(session))
         connection_rollback(connection);
-    bool ok = await_idle_lock(session, error);
+    const bool ok = await_idle_lock(session, error) &&
+                    (connection_begin(connection, session->dialect->begin[ACCESS_WRITE], error) ||
+                     session_classify_error(session, error));
     Error ignored = {0};
-    for (size_t level = 0; level < depth; level++)
-        ok = connection_begin(connection, "BEGIN", ok ? error : &ignored) && ok;
+    while (connection->depth < depth &&
+           connection_begin(connection, session->dialect->begin[ACCESS_READ], &ignored))
+        continue;
     error_clear(&ignored);
+    session->is_deferred = !ok;
     return ok;
+}
+
+bool sqlite_lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
+{
+    (void)table;
+    return purpose != LOCK_TO_SEQUENCE || start_writing(session, error);
 }
 
 static bool begin(Session *session, Access access, Error *error)
@@ -202,23 +224,25 @@ static bool begin(Session *session, Access access, Error *error)
 
 static bool after_end(Session *session, bool committed, Error *error)
 {
-    (void)committed;
     (void)error;
-    if (!session_in_transaction(session))
+    schema_index_note_end(sqlite_schema_index(session), committed, !session_in_transaction(session));
+    if (!session_in_transaction(session)) {
+        session->is_deferred = false;
         release_idle_lock(session);
+    }
     return true;
 }
 
 static bool execute(Session *session, const Statement *statement, Result **result, Error *error)
 {
-    const SessionState *state = session->state;
-    if (!session_yields(session) || state->lacks_vfs || state->locked_at != 0 || !is_write(statement->sql))
-        return session_send(session, statement, result, error);
-    if (session_in_transaction(session))
-        return (!session->dry_run || restart_dry_run(session, error)) &&
-               session_send(session, statement, result, error);
-    const bool ok = await_idle_lock(session, error) && session_send(session, statement, result, error);
-    release_idle_lock(session);
+    const bool is_alone = !session_in_transaction(session);
+    const bool locks = session_yields(session) && is_write(statement->sql);
+    const bool ok = (!locks || (is_alone ? await_idle_lock : start_writing)(session, error)) &&
+                    session_send(session, statement, result, error);
+    if (ok)
+        schema_index_note_statement(sqlite_schema_index(session), statement->sql);
+    if (locks && is_alone)
+        release_idle_lock(session);
     return ok;
 }
 
@@ -293,6 +317,7 @@ static const char *identify_file(const char *file, Arena *arena)
 static bool resume(Session *session, Error *error)
 {
     Arena arena = {0};
+    schema_index_clear(sqlite_schema_index(session));
     const char *identity = identify_file(session->address.file, &arena);
     if (!text_equal(identity, session->database)) {
         session->database = arena_text(&session->arena, identity);
@@ -308,17 +333,25 @@ bool sqlite_start_sharing(Session *session, Error *error)
     int64_t is_captured = 0;
     session->state = ARENA_NEW(&session->arena, SessionState);
     session->database = identify_file(session->address.file, &session->arena);
-    const bool ok = session_query_first(session, &is_captured, error,
+    const bool ok = sqlite_read_file_settings(session, error) &&
+                    session_query_first(session, &is_captured, error,
                                         "SELECT 1 FROM sqlite_master WHERE type = 'trigger'"
                                         " AND name GLOB 'IBMSNAP_*' AND instr(sql, '" COUNTER_TABLE "')");
     session->write_timing = is_captured ? WRITES_WHEN_IDLE : WRITES_AT_ONCE;
     return ok;
 }
 
+static void stop(Session *session)
+{
+    if (session->state)
+        schema_index_clear(sqlite_schema_index(session));
+}
+
 const SessionOps sqlite_session = {
     .execute = execute,
     .begin = begin,
     .after_end = after_end,
+    .stop = stop,
     .set_giving_way = set_giving_way,
     .resume = resume,
     .may_have_changed = may_have_changed,

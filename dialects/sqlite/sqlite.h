@@ -22,8 +22,10 @@ bool sqlite_read_file_settings(Session *session, Error *error);
 
 /* ---- sharing.c ---- */
 
-/* Sets the session's `database`, and its `write_timing` by whether the file has capture triggers. */
+/* Reads the file's settings. Sets the session's `database`, and its `write_timing` by whether the file has
+ * capture triggers. */
 bool sqlite_start_sharing(Session *session, Error *error);
+bool sqlite_lock(Session *session, const Table *table, LockPurpose purpose, Error *error);
 bool sqlite_switch_to_wal(Session *session, Error *error);
 
 /* ---- values.c ---- */

@@ -9,6 +9,7 @@
 #include "engine/sql/naming.h"
 
 #define BUSY_TIMEOUT (30 * SECOND)
+#define LONGEST_BATCH (250 * MILLISECOND)
 #define RETRY_PAUSE (200 * MILLISECOND)
 
 typedef struct RegistrationTask RegistrationTask;
@@ -21,6 +22,8 @@ struct RegistrationTask {
     const char *statement;
     const Name *new_name;
     int64_t start;
+    size_t following; /* how many more tables follow `table` in its array, and may be added with it */
+    size_t added;
     bool restarted;
     Arena *arena; /* for the cause in `outcome` */
     Outcome *outcome;
@@ -255,6 +258,29 @@ static bool add(RegistrationTask *task, const RegisteredTable *registered, Error
     return true;
 }
 
+/*
+ * Where one writer locks everything anyway, and every commit makes the application read the schema again,
+ * several new tables share a transaction. Such a table does not depend on the control rows of the others.
+ */
+static bool add_batch(RegistrationTask *task, const RegisteredTable *registered, Error *error)
+{
+    const int64_t deadline = clock_ticks() + LONGEST_BATCH;
+    Session *source = task->source;
+    bool ok = add(task, registered, error);
+    for (task->added = 1; ok && task->added <= task->following; task->added++) {
+        const Name *table = &task->table[task->added];
+        if (!source->dialect->single_writer || clock_ticks() > deadline ||
+            registrations_find(&registered->all, table))
+            break;
+        Arena arena = {0};
+        const RegisteredTable next = {source, &arena, *table, registered->all, registered->extensions,
+                                      NULL,   NULL};
+        ok = add(task, &next, error);
+        arena_free(&arena);
+    }
+    return ok;
+}
+
 static bool alter(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
     return require_registration(registered, error) && check_options(registered, task->options, error) &&
@@ -378,6 +404,30 @@ bool registration_add(Session *source, const Name *table, const RegistrationOpti
     const bool ok = run_with_retries(&task, error);
     *start = task.start;
     return ok;
+}
+
+bool registration_add_all(Session *source, const NameList *tables, const RegistrationOptions *options,
+                          Arena *arena, NameList *added, Error *error)
+{
+    for (size_t i = 0; i < tables->count;) {
+        RegistrationTask task = {.run = add_batch,
+                                 .source = source,
+                                 .table = &tables->items[i],
+                                 .options = options,
+                                 .following = tables->count - i - 1};
+        if (!log_may_continue(source->log, error))
+            return false;
+        if (run_with_retries(&task, error)) {
+            for (size_t n = 0; n < task.added; n++)
+                *LIST_PUSH(arena, *added) = tables->items[i++];
+        } else if (error->id == MSG_ALREADY_REGISTERED) {
+            error_clear(error);
+            i++;
+        } else {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool registration_alter(Session *source, const Name *table, const RegistrationOptions *options,

@@ -24,6 +24,11 @@ MUST_CHECK bool registration_check_options(Session *source, const Table *table,
  */
 MUST_CHECK bool registration_add(Session *source, const Name *table, const RegistrationOptions *options,
                                  int64_t *start, Error *error);
+/* The same for each table that nobody has registered meanwhile. None may be a view. `added` gets those, also
+ * after a failure. */
+MUST_CHECK bool registration_add_all(Session *source, const NameList *tables,
+                                     const RegistrationOptions *options, Arena *arena, NameList *added,
+                                     Error *error);
 /*
  * Keeps the pending changes if they are still valid. Otherwise it sets `restarted`, and readers will find a
  * gap.

@@ -34,7 +34,7 @@ static bool add_set(Subscription *subscription, void *context, Error *error)
                   subscription_label(subscription, arena));
         return FAIL_ADVISING(error, "Add members to it with 'dpr member add', or choose another name.");
     }
-    return set_store_draft(subscription, error) &&
+    return set_store_draft(subscription, error) && set_store_draft_at_source(subscription, error) &&
            (addition->statements.count == 0 ||
             statements_write(subscription->control, &subscription->set, &addition->statements, error)) &&
            (!first || (member_draft_make(subscription, first, &addition->first, error) &&

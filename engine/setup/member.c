@@ -74,8 +74,8 @@ bool member_draft_store(Subscription *subscription, void *context, Error *error)
 {
     MemberDraft *draft = context;
     return member_rows_store(subscription->control, &draft->rows, error) &&
-           subscription_store_at_source(subscription, &(Members){&draft->rows.member, 1}, error) &&
            member_target_prepare(draft, error) &&
+           subscription_store_at_source(subscription, &(Members){&draft->rows.member, 1}, error) &&
            replica_store_member(subscription, &draft->rows.member, draft->plan.mapping.to != NULL, error) &&
            cascade_register(draft, &draft->registered, error);
 }

@@ -136,8 +136,8 @@ static bool remove_rows(Subscription *subscription, void *context, Error *error)
         (subscription->target && !clean_up_target(subscription, work, error)))
         return false;
     if (work->whole_set)
-        return (!source || subscriber_delete(source, &subscription->key, error)) &&
-               set_delete(subscription->control, &subscription->set, error);
+        return set_delete(subscription->control, &subscription->set, error) &&
+               (!source || subscriber_delete(source, &subscription->key, error));
 
     for (size_t i = 0; i < work->members->count; i++) {
         const Member *member = &work->members->items[i];

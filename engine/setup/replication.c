@@ -15,22 +15,15 @@ static bool register_sources(ReplicationPlan *plan, Error *error)
     Session *source = plan->subscription.source;
     const RegistrationOptions options = {.added_by = ADDED_BY_REPLICATE};
     Registrations all;
-    int64_t start = 0;
+    NameList missing = {0};
     if (!registrations_read(source, plan->arena, &all, error))
         return false;
     for (size_t i = 0; i < plan->selected_tables.count; i++) {
         const Name *table = &plan->selected_tables.items[i].from->name;
-        if (registrations_find(&all, table) || names_find(&plan->registered, table) != NOT_FOUND)
-            continue;
-        if (!log_may_continue(source->log, error))
-            return false;
-        if (registration_add(source, table, &options, &start, error))
-            *LIST_PUSH(plan->arena, plan->registered) = *table;
-        else if (error->id != MSG_ALREADY_REGISTERED)
-            return false;
-        error_clear(error);
+        if (!registrations_find(&all, table) && names_find(&missing, table) == NOT_FOUND)
+            *LIST_PUSH(plan->arena, missing) = *table;
     }
-    return true;
+    return registration_add_all(source, &missing, &options, plan->arena, &plan->registered, error);
 }
 
 /* The triggers record before images in any case, so a registration needs only a prefix to offer them. */
@@ -215,7 +208,8 @@ static bool store_rows(Subscription *subscription, void *context, Error *error)
         for (size_t i = 0; i < lists[l]->count; i++)
             if (!store_member(subscription, &lists[l]->items[i], &members, error))
                 return false;
-    return subscription_store_at_source(subscription, &members, error) &&
+    return (plan->set_existed || set_store_draft_at_source(subscription, error)) &&
+           subscription_store_at_source(subscription, &members, error) &&
            subscription_store_at_source(subscription, &plan->members, error);
 }
 

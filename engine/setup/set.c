@@ -140,8 +140,12 @@ static bool delete_stale_subscribers(const Subscription *subscription, Error *er
 bool set_store_draft(const Subscription *subscription, Error *error)
 {
     return store_insert(subscription->control, &set_table, &subscription->set, 1, error) &&
-           progress_delete(subscription->target, &subscription->key, error) &&
-           subscriber_delete(subscription->source, &subscription->key, error) &&
+           progress_delete(subscription->target, &subscription->key, error);
+}
+
+bool set_store_draft_at_source(const Subscription *subscription, Error *error)
+{
+    return subscriber_delete(subscription->source, &subscription->key, error) &&
            delete_stale_subscribers(subscription, error) &&
            subscription_store_at_source(subscription, &(Members){0}, error);
 }
@@ -162,8 +166,7 @@ bool set_run_in_transactions(Subscription *subscription, SetWork *work, void *co
 {
     Session *const sessions[] = {subscription->control, subscription->source, subscription->target};
     size_t begun = 0;
-    while (begun < COUNT_OF(sessions) &&
-           (!sessions[begun] || session_begin(sessions[begun], ACCESS_WRITE, error)))
+    while (begun < COUNT_OF(sessions) && (!sessions[begun] || session_begin_deferred(sessions[begun], error)))
         begun++;
     bool ok = begun == COUNT_OF(sessions) && work(subscription, context, error);
     while (begun-- > 0)

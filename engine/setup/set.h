@@ -28,6 +28,8 @@ MUST_CHECK bool set_find_member(Subscription *subscription, const Members *membe
 MUST_CHECK bool set_draft(Subscription *subscription, AddedBy added_by, Error *error);
 /* Writes a drafted set to its servers, and replaces whatever a killed command has left of it. */
 MUST_CHECK bool set_store_draft(const Subscription *subscription, Error *error);
+/* Its other half. Writes at the source come last, since the application may have to wait for their commit. */
+MUST_CHECK bool set_store_draft_at_source(const Subscription *subscription, Error *error);
 /* Warns if Apply will not find a password that was typed in this command. */
 void set_warn_of_passwords(const Subscription *subscription);
 
