@@ -33,6 +33,7 @@ enum {
     CHECKPOINT_LOCK_SLOT = 1,
     FIRST_READ_LOCK_SLOT = 3,
     INITIALIZED_OFFSET = 3,
+    FRAMES_OFFSET = 4,
     SALT_OFFSET = 8,
     HEADER_WORDS = 12,
     BACKFILLED_OFFSET = 24,
@@ -42,7 +43,8 @@ enum {
 /* In the header of a database file. */
 enum {
     JOURNAL_MODE_OFFSET = 18,
-    ROLLBACK_JOURNAL = 1
+    ROLLBACK_JOURNAL = 1,
+    WRITE_AHEAD_LOG = 2
 };
 
 enum {
@@ -75,6 +77,7 @@ typedef struct CheckpointState {
 typedef struct Fingerprint {
     bool is_valid;
     CheckpointState checkpoint;
+    char journal_mode;
     uint64_t content; /* a hash of the database file's size and first bytes */
 } Fingerprint;
 
@@ -183,27 +186,46 @@ static Fingerprint take_fingerprint(const File *file)
     const int result = REAL(file, xRead, bytes, sizeof bytes, 0);
     if ((result != SQLITE_OK && result != SQLITE_IOERR_SHORT_READ) ||
         REAL(file, xFileSize, &size) != SQLITE_OK)
-        return (Fingerprint){.content = file->fingerprint.content};
+        return (Fingerprint){.journal_mode = file->fingerprint.journal_mode,
+                             .content = file->fingerprint.content};
     const CheckpointState after = read_checkpoint_state(file);
     const bool is_settled = file->wal_index
                                 ? after.backfilled == after.attempted && same_checkpoint(&before, &after)
                                 : bytes[JOURNAL_MODE_OFFSET] == ROLLBACK_JOURNAL;
-    return (Fingerprint){is_settled, after, XXH3_64bits_withSeed(bytes, sizeof bytes, (uint64_t)size)};
+    return (Fingerprint){is_settled, after, bytes[JOURNAL_MODE_OFFSET],
+                         XXH3_64bits_withSeed(bytes, sizeof bytes, (uint64_t)size)};
+}
+
+/* Whether the file has changed since the last write to a WAL of which no checkpoint has copied anything. */
+static bool is_newer_than_wal(const File *file, const CheckpointState *checkpoint)
+{
+    struct stat database;
+    struct stat wal;
+    if (!file->wal_index || checkpoint->attempted != 0 || file->wal_index[FRAMES_OFFSET] == 0 ||
+        stat(file->path, &database) != 0 || stat(sqlite3_filename_wal(file->path), &wal) != 0)
+        return false;
+    const CheckpointState after = read_checkpoint_state(file);
+    return same_checkpoint(checkpoint, &after) &&
+           (database.st_ctim.tv_sec != wal.st_mtim.tv_sec ? database.st_ctim.tv_sec > wal.st_mtim.tv_sec
+                                                          : database.st_ctim.tv_nsec > wal.st_mtim.tv_nsec);
 }
 
 /*
- * Under a SHARED lock, nothing but a checkpoint writes to the database file. So if its bytes change while no
- * checkpoint has begun or is under way, another file has been copied over it.
+ * Under a SHARED lock, nothing but a checkpoint writes to the database file, and that never takes it out of
+ * WAL mode. So if its bytes change in another way, another file has been copied over it.
  */
 static void detect_overwriting(File *file)
 {
-    if (file->level != SQLITE_LOCK_SHARED || !holds_file(file) ||
-        (file->is_overwritten && !file->fingerprint.is_valid))
+    const Fingerprint *then = &file->fingerprint;
+    if (file->level != SQLITE_LOCK_SHARED || !holds_file(file) || (file->is_overwritten && !then->is_valid))
         return;
     const Fingerprint now = take_fingerprint(file);
-    const bool is_comparable =
-        file->fingerprint.is_valid && same_checkpoint(&file->fingerprint.checkpoint, &now.checkpoint);
-    file->is_overwritten = is_comparable && now.content != file->fingerprint.content;
+    const bool has_left_wal_mode =
+        file->wal_index && then->journal_mode == WRITE_AHEAD_LOG && now.journal_mode != WRITE_AHEAD_LOG;
+    file->is_overwritten =
+        has_left_wal_mode ||
+        (then->is_valid && now.content != then->content &&
+         (same_checkpoint(&then->checkpoint, &now.checkpoint) || is_newer_than_wal(file, &now.checkpoint)));
     if (!file->is_overwritten)
         file->fingerprint = now;
 }

@@ -250,23 +250,37 @@ IN_BOTH_JOURNAL_MODES(a_file_that_was_vacuumed_into_its_place_is_followed, NOT_M
     assert_int_equal(refreshes(), 1);
 }
 
+static bool is_asleep(const Process *process)
+{
+    char state[32] = "";
+    FILE *file = fopen(text("/proc/%d/stat", process->pid), "r");
+    assert_non_null(file);
+    const bool found = fscanf(file, "%*s %*s %31s", state) == 1;
+    fclose(file);
+    return found && strcmp(state, "S") == 0;
+}
+
 /* The copy has the source open and waits for the target, so the application's WAL outlasts the application.
  */
-static void replace_beside_a_reader(const char *tool)
+static void replace_beside_a_reader(const char *tool, const char *backups_mode)
 {
     set_journal_mode("wal");
     create_items(source, 500);
-    sql(source, "VACUUM INTO 'backup.db'");
+    Db *backup = back_up(source);
+    sql(backup, text("PRAGMA journal_mode = %s; PRAGMA user_version = 1", backups_mode));
+    close_connection(backup);
     close_connection(source);
     sql(target, "CREATE TABLE other (n int); BEGIN IMMEDIATE");
     Process *copier = dpr_in_background("copy", source->name, target->name);
-    while_running(copier, file_exists(text("%s-wal", source->location)));
+    while_running(copier, file_exists(text("%s-wal", source->location)) && is_asleep(copier));
     open_connection(source);
     sql(source, "UPDATE item SET label = hex(randomblob(8)); DELETE FROM item WHERE id > 100");
     close_connection(source);
     assert_true(file_exists(text("%s-wal", source->location)));
 
-    run_tool(tool, "backup.db", source->location);
+    /* File times are coarse, and must show which file was written later. */
+    usleep(10000);
+    run_tool(tool, backup->location, source->location);
     sql(target, "ROLLBACK");
     assert_mentions(finish(copier, FAILED)->err, "DPR1150");
     open_connection(source);
@@ -274,14 +288,14 @@ static void replace_beside_a_reader(const char *tool)
     assert_rows(source, "SELECT count(*) FROM item", "500");
 }
 
-SCENARIO(the_wal_of_an_overwritten_file_is_discarded, SQLITE, SQLITE)
+IN_BOTH_JOURNAL_MODES(the_wal_is_discarded_if_its_file_is_overwritten_by_one, SQLITE)
 {
-    replace_beside_a_reader("cp");
+    replace_beside_a_reader("cp", mode);
 }
 
 SCENARIO(the_wal_of_a_renamed_file_never_reaches_the_new_one, SQLITE, SQLITE)
 {
-    replace_beside_a_reader("mv");
+    replace_beside_a_reader("mv", "wal");
 }
 
 SCENARIO(a_target_that_was_replaced_is_opened_again, ANY, SQLITE)
