@@ -23,17 +23,6 @@ typedef struct NewUnit {
     bool *changed; /* for each table */
 } NewUnit;
 
-static const char *caveats(const Session *session)
-{
-    return session->state->logs_binary
-               ? "They run as this login, their definer: if it is dropped or loses its rights, "
-                 "the application's writes fail. A TRUNCATE costs a full refresh. The binary log is on, "
-                 "so renewing them needs SUPER or log_bin_trust_function_creators (error 1419)."
-               : "They run as this login, their definer: if it is dropped or loses its rights, "
-                 "the application's writes fail. A TRUNCATE costs a full refresh. With the binary log on, "
-                 "renewing them would need SUPER or log_bin_trust_function_creators (error 1419).";
-}
-
 /*
  * Finds the table by its insert trigger. Columns cannot be followed through a rename. Triggers stay in their
  * table's database, and a copy of that database has its own with the same names.
@@ -44,10 +33,9 @@ static bool locate(Session *session, const Name *changes, Arena *arena, TriggerL
     Rows rows;
     if (!session_query(session, arena, &rows, error,
                        "SELECT TRIGGER_SCHEMA, EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS"
-                       " WHERE TRIGGER_NAME = concat(%L, 'insert')"
-                       " AND (BINARY TRIGGER_SCHEMA = %L OR locate(BINARY %L, ACTION_STATEMENT))",
-                       mariadb_trigger_prefix(changes, arena), changes->schema,
-                       session_format(session, arena, "%T", changes)))
+                       " WHERE TRIGGER_NAME = concat(%L, 'insert') AND %s",
+                       mariadb_trigger_prefix(changes, arena),
+                       mariadb_is_original_trigger(session, changes, arena)))
         return false;
     if (rows.count > 0)
         location->table = (Name){rows_text(&rows, 0, 0), rows_text(&rows, 0, 1)};
@@ -73,14 +61,26 @@ static void count_change(NewUnit *unit, const Value *row)
     buffer_add(&unit->time, row[2].class == VALUE_TEXT ? row[2].data : "");
 }
 
+/*
+ * What a statement that writes a change table starts with. An application's LOCK TABLES takes the change
+ * tables one by one. If dpr waited for one while it held another, the server would end the deadlock by
+ * failing the application.
+ */
+static const char *wait_only_for_first(Session *session)
+{
+    const bool first = !session->state->locks_changes;
+    session->state->locks_changes = session_in_transaction(session);
+    return first ? "" : "SET STATEMENT innodb_lock_wait_timeout = 0 FOR ";
+}
+
 static bool assign_batch_to_unit(Session *source, const NameList *tables, const Rows *rows, NewUnit *unit,
                                  Error *error)
 {
     for (size_t r = 0; r < rows->count;) {
         const int64_t table = rows_at(rows, r)[0].integer;
         Sql sql = session_sql(source);
-        sql_add(&sql, "UPDATE %T FORCE INDEX (PRIMARY) SET IBMSNAP_UOWID = %q WHERE IBMSNAP_INTENTSEQ IN (",
-                &tables->items[table], unit->number);
+        sql_add(&sql, "%sUPDATE %T FORCE INDEX (PRIMARY) SET IBMSNAP_UOWID = %q WHERE IBMSNAP_INTENTSEQ IN (",
+                wait_only_for_first(source), &tables->items[table], unit->number);
         for (size_t n = 0; r < rows->count && rows_at(rows, r)[0].integer == table; r++) {
             sql_add_item(&sql, n++, ",", "%q", rows_at(rows, r)[1].integer);
             count_change(unit, rows_at(rows, r));
@@ -174,7 +174,8 @@ static bool prune(Session *session, const Name *changes, int64_t synchpoint, con
                   Error *error)
 {
     (void)horizon;
-    return session_execute(session, error, MARIADB_ADD_PLACEHOLDER, changes) &&
+    return session_execute(session, error, "%s" MARIADB_ADD_PLACEHOLDER, wait_only_for_first(session),
+                           changes) &&
            session_execute(session, error,
                            "DELETE c FROM %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX
                            ") WHERE c.IBMSNAP_UOWID BETWEEN 1 AND %q",
@@ -188,13 +189,14 @@ static const char *image(const Session *session, const Column *column, const cha
 }
 
 const CaptureOps mariadb_capture = {
-    .caveats = caveats,
+    .caveats = mariadb_capture_caveats,
     .check = mariadb_check_capture,
     .install = mariadb_install_triggers,
     .alter = mariadb_alter_triggers,
     .remove = mariadb_remove_triggers,
     .read_shapes = mariadb_read_shapes,
     .locate = locate,
+    .find_restore = mariadb_find_restore,
     /*
      * Reading the table starts the reader's snapshot. uuid() makes every horizon differ, because changes may
      * have arrived between any two.

@@ -30,6 +30,7 @@ typedef struct ForeignKeyCache {
 typedef struct KeyAction {
     ForeignKey key;
     bool on_delete;
+    const char *index; /* of the child table, by which its rows are found; empty if none is fit for that */
 } KeyAction;
 
 typedef struct KeyActionList {
@@ -41,14 +42,18 @@ typedef struct KeyActionList {
 MUST_CHECK bool mariadb_find_key_actions(Session *session, const Name *table, ForeignKeyCache *cache,
                                          Arena *arena, KeyActionList *actions, Error *error);
 Action mariadb_key_action_rule(const KeyAction *action);
+/* Actions of the same parent and kind of statement share their triggers. */
+bool mariadb_is_first_action_of_trigger(const KeyActionList *actions, size_t index);
 
 /* ---- change_numbers.c ---- */
 
 Name mariadb_sequence(const Session *session);
-/* An expression for the next change's number, as a trigger in this database writes it; NULL for any other. */
-const char *mariadb_next_number(const Session *session, const char *schema, Arena *arena);
+MUST_CHECK bool mariadb_find_routine(Session *session, const Name *routine, bool *exists, Error *error);
+/* The function that opens the sequence for all triggers. Nothing runs it. */
+Name mariadb_number_function(const Session *session);
+MUST_CHECK bool mariadb_create_number_function(Session *session, Session *ddl_session, Error *error);
 MUST_CHECK bool mariadb_create_sequence(Session *session, Session *ddl_session, Error *error);
-/* Drops the sequence unless the triggers of another change table use it. */
+/* Drops the sequence and its function, unless the triggers of another change table use them. */
 MUST_CHECK bool mariadb_release_sequence(Session *session, const Name *changes, Arena *arena, Error *error);
 /*
  * Repairs the order of changes that the triggers of release 1 numbered by the clock. The change table must be
@@ -63,7 +68,39 @@ MUST_CHECK bool mariadb_read_activity(Session *session, Arena *arena, ServerActi
                                       Error *error);
 MUST_CHECK bool mariadb_check_not_replica(Session *session, const Name *table, Arena *arena, Error *error);
 
-/* ---- capture_triggers.c ---- */
+/* ---- restores.c ---- */
+
+bool mariadb_find_restore(Session *session, const Capture *captures, size_t count, Arena *arena,
+                          RestoreSigns *signs, Error *error);
+
+/* ---- definer.c ---- */
+
+/* How this login would make the triggers of a table. */
+typedef struct Definer {
+    const char *role;  /* NULL where the login itself is the definer */
+    TextList schemas;  /* that the triggers read or write */
+    bool has_routines; /* they leave it to routines to open their tables */
+} Definer;
+
+/* The caveats depend on the login's privileges, and are NULL until those have been read. */
+MUST_CHECK bool mariadb_read_capture_login(Session *session, Error *error);
+const char *mariadb_capture_caveats(const Session *session);
+/* Changes nothing. */
+MUST_CHECK bool mariadb_plan_definer(Session *session, const Capture *capture, const KeyActionList *actions,
+                                     Arena *arena, Definer *definer, Error *error);
+/* Creates the planned role and gives it its privileges. Where the server refuses that, the login stays the
+ * definer. */
+MUST_CHECK bool mariadb_prepare_definer(Session *session, Session *ddl_session, Definer *definer,
+                                        Arena *arena, Error *error);
+/* `definition` starts with the trigger's name. */
+MUST_CHECK bool mariadb_create_trigger(const Session *session, Session *ddl_session, const Definer *definer,
+                                       const char *definition, Error *error);
+
+/* ---- trigger_bodies.c ---- */
+
+#define MARIADB_LABEL_PREFIX "capture_"
+/* With a change's number, the origin of a gap marker which says only that this change lacks some columns. */
+#define MARIADB_INCOMPLETE "incomplete "
 
 /* The body of a trigger that is being generated. */
 typedef struct TriggerBody {
@@ -72,25 +109,45 @@ typedef struct TriggerBody {
     const Table *table;
     const Recording *recording;
     const Name *trigger_table; /* the table that the trigger is on */
+    Name procedure;            /* without a name where the trigger opens its tables itself */
+    bool incomplete;           /* the changes that are logged now may lack columns */
     Sql sql;
 } TriggerBody;
+
+/* What the names of a capture's triggers and procedure start with. */
+const char *mariadb_trigger_prefix(const Name *changes, Arena *arena);
+/* A condition on information_schema.TRIGGERS that leaves out the triggers in copies of the database. */
+const char *mariadb_is_original_trigger(const Session *session, const Name *changes, Arena *arena);
+/* The label that each body starts with. It changes with the names of the indexes that the triggers use. */
+const char *mariadb_trigger_label(const KeyActionList *actions, Arena *arena);
+/* The type of a column's images in the change table. */
+const char *mariadb_image_type(const Column *column);
 
 /*
  * A table's name for use in the trigger. It is unqualified within the trigger's own database, so that a copy
  * of the database never writes to the original.
  */
 const char *mariadb_body_table(const TriggerBody *body, const Name *name);
+const char *mariadb_body_next_number(const TriggerBody *body);
 /*
- * Adds the INSERT ... SELECT that logs a change, without a FROM clause. `before` is NULL except for an
- * update.
+ * Adds the INSERT that logs a change. `before` is NULL except for an update. `rows` is a FROM clause and what
+ * follows it, or NULL for the trigger's own row.
  */
-void mariadb_body_log(TriggerBody *body, Operation operation, const TextList *after, const TextList *before);
+void mariadb_body_log(TriggerBody *body, Operation operation, const TextList *after, const TextList *before,
+                      const char *rows);
 void mariadb_body_gap(TriggerBody *body, const char *number);
 /* A condition for "these two values of the column differ in their bytes". */
 const char *mariadb_body_differs(const TriggerBody *body, const char *a, const char *b, bool is_text);
 
-/* What the names of a capture's triggers start with. */
-const char *mariadb_trigger_prefix(const Name *changes, Arena *arena);
+void mariadb_body_begin(TriggerBody *body, const char *label);
+/* Adds the statements that log a row of the captured table. */
+void mariadb_body_row(TriggerBody *body, Operation operation, bool versioned);
+const char *mariadb_body_finish(TriggerBody *body);
+
+/* ---- capture_triggers.c ---- */
+
+/* The procedure that opens the change table for its triggers. Nothing runs it. */
+Name mariadb_procedure(const Session *session, const Name *changes, Arena *arena);
 /*
  * Drops the object now if no transaction is open, and else after the commit: a transaction that has read it
  * holds its metadata lock.

@@ -56,13 +56,38 @@ static bool add_key_actions(Session *session, Name table, const KeyAction *next,
             return false;
     }
     for (size_t i = 0; i < 2 * cache->keys.count; i++) {
-        const KeyAction action = {cache->keys.items[i / 2], i % 2 == 0};
+        const KeyAction action = {cache->keys.items[i / 2], i % 2 == 0, ""};
         if (name_equal(&action.key.child, &table) && mariadb_key_action_rule(&action) != ACTION_NONE &&
             (action.on_delete || !name_equal(&action.key.parent, &table)) &&
             (!next || key_action_sets_off(&action, next)) && !is_known(actions, &action))
             *LIST_PUSH(arena, *actions) = action;
     }
     return true;
+}
+
+bool mariadb_is_first_action_of_trigger(const KeyActionList *actions, size_t index)
+{
+    const KeyAction *action = &actions->items[index];
+    for (size_t i = 0; i < index; i++)
+        if (actions->items[i].on_delete == action->on_delete &&
+            name_equal(&actions->items[i].key.parent, &action->key.parent))
+            return false;
+    return true;
+}
+
+static bool find_index(Session *session, KeyAction *action, Arena *arena, Error *error)
+{
+    const ForeignKey *key = &action->key;
+    const char *index = NULL;
+    const bool ok = session_query_text(
+        session, arena, &index, error,
+        "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L"
+        " AND SEQ_IN_INDEX <= %z AND INDEX_TYPE = 'BTREE' AND SUB_PART IS NULL AND IGNORED = 'NO'"
+        " GROUP BY INDEX_NAME HAVING group_concat(COLUMN_NAME ORDER BY SEQ_IN_INDEX) = %L"
+        " ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME LIMIT 1",
+        key->child.schema, key->child.name, key->columns.count, texts_join(arena, &key->columns, ","));
+    action->index = index ? index : "";
+    return ok;
 }
 
 bool mariadb_find_key_actions(Session *session, const Name *table, ForeignKeyCache *cache, Arena *arena,
@@ -72,7 +97,8 @@ bool mariadb_find_key_actions(Session *session, const Name *table, ForeignKeyCac
     bool ok = add_key_actions(session, *table, NULL, cache, arena, actions, error);
     for (size_t i = 0; ok && i < actions->count; i++) {
         const KeyAction next = actions->items[i];
-        ok = add_key_actions(session, next.key.parent, &next, cache, arena, actions, error);
+        ok = find_index(session, &actions->items[i], arena, error) &&
+             add_key_actions(session, next.key.parent, &next, cache, arena, actions, error);
     }
     return ok;
 }
@@ -92,7 +118,9 @@ typedef struct CascadeAssignment {
 } CascadeAssignment;
 
 typedef struct CascadePath {
-    const char *match; /* a condition for the rows c */
+    const char *when;  /* the condition under which it acts at all */
+    const char *rows;  /* a FROM clause and a WHERE clause that find its rows c */
+    const char *match; /* a condition that tells whether it changes a row c */
     bool deletes;
     struct {
         CascadeAssignment *items;
@@ -127,35 +155,66 @@ static bool is_self_cascade(const KeyAction *action)
            name_equal(&action->key.child, &action->key.parent);
 }
 
+/* The index is forced, because a scan would lock rows that the cascade does not reach. */
+static const char *child_table(const TriggerBody *body, const KeyAction *action, const char *alias)
+{
+    return session_format(body->session, body->arena,
+                          *action->index ? "%s AS %s FORCE INDEX (%I)" : "%s AS %s",
+                          mariadb_body_table(body, &action->key.child), alias, action->index);
+}
+
+static const char *affected_rows(PathSearch *s, const KeyAction *const *chain, size_t length,
+                                 const char *row);
+
 /*
- * A condition for the rows, under the alias `row`, that the chain's last action changes. It uses locking
- * reads, which see the same rows as InnoDB's cascade will.
+ * A query for the distinct parent keys whose children the chain's last action changes. It uses locking reads,
+ * which see the same rows as InnoDB's cascade will.
  */
-static const char *affected_rows(PathSearch *s, const KeyAction *const *chain, size_t length, const char *row)
+static const char *affected_keys(PathSearch *s, const KeyAction *const *chain, size_t length)
+{
+    const TriggerBody *body = s->body;
+    const KeyAction *last = chain[length - 1];
+    const TextList *columns = &last->key.parent_columns;
+    const char *alias = arena_format(body->arena, "p%zu", ++s->aliases);
+    const char *keys = columns_of(body, alias, columns);
+    const char *parents = length == 1
+                              ? arena_format(body->arena, "SELECT %s", columns_of(body, "OLD", columns))
+                              : arena_format(body->arena, "SELECT DISTINCT %s FROM %s LOCK IN SHARE MODE",
+                                             keys, affected_rows(s, chain, length - 1, alias));
+    if (!is_self_cascade(last))
+        return parents;
+    const char *tree = arena_format(body->arena, "dpr_tree_%s", alias);
+    return session_format(body->session, body->arena,
+                          "WITH RECURSIVE %s (%N) AS ((%s) UNION (SELECT %s FROM %s"
+                          " STRAIGHT_JOIN %s ON (%s) = (%s) LOCK IN SHARE MODE)) SELECT * FROM %s",
+                          tree, columns, parents, keys, tree, child_table(body, last, alias),
+                          columns_of(body, alias, &last->key.columns), columns_of(body, tree, columns), tree);
+}
+
+/* A condition for the rows, under the alias `row`, that the chain's last action changes. */
+static const char *is_affected(PathSearch *s, const KeyAction *const *chain, size_t length, const char *row)
 {
     const TriggerBody *body = s->body;
     const ForeignKey *key = &chain[length - 1]->key;
     const char *children = columns_of(body, row, &key->columns);
-    const char *alias = arena_format(body->arena, "p%zu", ++s->aliases);
-    const char *parent = mariadb_body_table(body, &key->parent);
-    const char *old = columns_of(body, "OLD", &key->parent_columns);
-    if (length == 1 && !is_self_cascade(chain[0]))
-        return arena_format(body->arena, "(%s) = (%s)", children, old);
+    return length == 1 && !is_self_cascade(chain[0])
+               ? arena_format(body->arena, "(%s) = (%s)", children,
+                              columns_of(body, "OLD", &key->parent_columns))
+               : arena_format(body->arena, "(%s) IN (SELECT * FROM (%s) AS dpr_keys)", children,
+                              affected_keys(s, chain, length));
+}
 
-    const char *keys = columns_of(body, alias, &key->parent_columns);
-    const char *parents =
-        length == 1 ? arena_format(body->arena, "SELECT %s", old)
-                    : arena_format(body->arena, "SELECT %s FROM %s AS %s WHERE %s LOCK IN SHARE MODE", keys,
-                                   parent, alias, affected_rows(s, chain, length - 1, alias));
-    if (!is_self_cascade(chain[length - 1]))
-        return arena_format(body->arena, "(%s) IN (%s)", children, parents);
-    const char *tree = arena_format(body->arena, "dpr_tree_%s", alias);
-    return session_format(body->session, body->arena,
-                          "(%s) IN (WITH RECURSIVE %s (%N) AS ((%s) UNION (SELECT %s FROM %s"
-                          " STRAIGHT_JOIN %s AS %s ON (%s) = (%s) LOCK IN SHARE MODE)) SELECT * FROM %s)",
-                          children, tree, &key->parent_columns, parents, keys, tree, parent, alias,
-                          columns_of(body, alias, &key->columns),
-                          columns_of(body, tree, &key->parent_columns), tree);
+/* The FROM clause and WHERE clause that read those rows and no others. */
+static const char *affected_rows(PathSearch *s, const KeyAction *const *chain, size_t length, const char *row)
+{
+    const TriggerBody *body = s->body;
+    const KeyAction *last = chain[length - 1];
+    const char *children = child_table(body, last, row);
+    if (length == 1 && !is_self_cascade(last))
+        return arena_format(body->arena, "%s WHERE %s", children, is_affected(s, chain, length, row));
+    return arena_format(body->arena, "(%s) AS dpr_keys STRAIGHT_JOIN %s WHERE (%s) = (%s)",
+                        affected_keys(s, chain, length), children, columns_of(body, row, &last->key.columns),
+                        columns_of(body, "dpr_keys", &last->key.parent_columns));
 }
 
 static const CascadeAssignment *find_assignment(const CascadePath *path, const char *column)
@@ -228,7 +287,9 @@ static void follow_actions(PathSearch *s, const KeyAction **chain, size_t length
     CascadePath path = apply_action(body, last, parent, &when);
     s->gap_only = s->gap_only || ++s->steps > MOST_STEPS || s->paths.count > MOST_PATHS;
     if (!s->gap_only && name_equal(&last->key.child, &body->table->name)) {
-        path.match = arena_format(body->arena, "%s AND %s", when, affected_rows(s, chain, length, "c"));
+        path.when = when;
+        path.rows = affected_rows(s, chain, length, "c");
+        path.match = arena_format(body->arena, "%s AND %s", when, is_affected(s, chain, length, "c"));
         *LIST_PUSH(body->arena, s->paths) = path;
         s->gap_only = feeds_generated(body->table, &path);
     }
@@ -268,8 +329,7 @@ static const char *rows_of_path(const PathSearch *s, size_t index)
 {
     const TriggerBody *body = s->body;
     Sql sql = session_sql(body->session);
-    sql_add(&sql, " FROM %s AS c WHERE %s", mariadb_body_table(body, &body->table->name),
-            s->paths.items[index].match);
+    sql_add(&sql, " FROM %s AND %s", s->paths.items[index].rows, s->paths.items[index].when);
     for (size_t i = 0; i < s->paths.count; i++) {
         const CascadePath *other = &s->paths.items[i];
         if (other->deletes == s->paths.items[index].deletes ? i < index : other->deletes)
@@ -279,7 +339,7 @@ static const char *rows_of_path(const PathSearch *s, size_t index)
         const TextList key = index_columns(table_key(body->table), body->arena);
         sql_add(&sql, " AND NOT (%s) <=> (%s)", columns_of(body, "c", &key), columns_of(body, "OLD", &key));
     }
-    sql_add(&sql, " LOCK IN SHARE MODE;\n");
+    sql_add(&sql, " LOCK IN SHARE MODE");
     return sql_finish(&sql, body->arena);
 }
 
@@ -298,15 +358,11 @@ static void log_path(const PathSearch *s, size_t index)
         is_logged = is_logged || new.items[i] != old.items[i];
     }
     const char *rows = rows_of_path(s, index);
-    if (is_logged && (deletes || recording->update_as_pair)) {
-        mariadb_body_log(body, OPERATION_DELETE, &old, NULL);
-        sql_add(&body->sql, "%s", rows);
-    }
-    if (is_logged && !deletes) {
+    if (is_logged && (deletes || recording->update_as_pair))
+        mariadb_body_log(body, OPERATION_DELETE, &old, NULL, rows);
+    if (is_logged && !deletes)
         mariadb_body_log(body, recording->update_as_pair ? OPERATION_INSERT : OPERATION_UPDATE, &new,
-                         recording->update_as_pair ? NULL : &old);
-        sql_add(&body->sql, "%s", rows);
-    }
+                         recording->update_as_pair ? NULL : &old, rows);
 }
 
 void mariadb_body_cascades(TriggerBody *body, const KeyActionList *actions, bool on_delete,
@@ -328,9 +384,8 @@ void mariadb_body_cascades(TriggerBody *body, const KeyActionList *actions, bool
         texts_add(
             body->arena, &has_children,
             arena_format(body->arena,
-                         "if(%s, EXISTS (SELECT 1 FROM %s AS c WHERE (%s) = (%s) LOCK IN SHARE MODE), FALSE)",
-                         when, mariadb_body_table(body, &action->key.child),
-                         columns_of(body, "c", &action->key.columns),
+                         "if(%s, EXISTS (SELECT 1 FROM %s WHERE (%s) = (%s) LOCK IN SHARE MODE), FALSE)",
+                         when, child_table(body, action, "c"), columns_of(body, "c", &action->key.columns),
                          columns_of(body, "OLD", &action->key.parent_columns)));
         search.used[i] = true;
         follow_actions(&search, chain, 1, &trigger_table);
@@ -342,8 +397,7 @@ void mariadb_body_cascades(TriggerBody *body, const KeyActionList *actions, bool
     if (search.gap_only) {
         mariadb_body_gap(body, MARIADB_CLOCK_NUMBER);
     } else {
-        sql_add(&body->sql, "  SET %s = %s;\n", variable,
-                mariadb_next_number(body->session, body->trigger_table->schema, body->arena));
+        sql_add(&body->sql, "  SET %s = %s;\n", variable, mariadb_body_next_number(body));
         mariadb_body_gap(body, variable);
         for (size_t i = 0; i < search.paths.count; i++)
             log_path(&search, i);

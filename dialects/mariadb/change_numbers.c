@@ -9,6 +9,7 @@
 #include "dialects/mariadb/capture.h"
 
 #define SEQUENCE_NAME MARIADB_OWN_PREFIX "SEQUENCE"
+#define FUNCTION_NAME MARIADB_OWN_PREFIX "NEXT"
 #define ABOVE_CLOCK_NUMBERS "72057594037927936"
 #define FIRST_NUMBER "144115188075855872"
 
@@ -17,11 +18,9 @@ Name mariadb_sequence(const Session *session)
     return (Name){session->default_schema, SEQUENCE_NAME};
 }
 
-const char *mariadb_next_number(const Session *session, const char *schema, Arena *arena)
+Name mariadb_number_function(const Session *session)
 {
-    const Name sequence = mariadb_sequence(session);
-    return text_equal(schema, sequence.schema) ? session_format(session, arena, "nextval(%I)", sequence.name)
-                                               : session_format(session, arena, "nextval(%T)", &sequence);
+    return (Name){session->default_schema, FUNCTION_NAME};
 }
 
 bool mariadb_create_sequence(Session *session, Session *ddl_session, Error *error)
@@ -41,20 +40,54 @@ bool mariadb_create_sequence(Session *session, Session *ddl_session, Error *erro
                                                 &sequence));
 }
 
+bool mariadb_find_routine(Session *session, const Name *routine, bool *exists, Error *error)
+{
+    int64_t count = 0;
+    const bool ok = session_query_integer(session, &count, error,
+                                          "SELECT count(*) FROM information_schema.ROUTINES"
+                                          " WHERE ROUTINE_SCHEMA = %L AND ROUTINE_NAME = %L",
+                                          routine->schema, routine->name);
+    *exists = count > 0;
+    return ok;
+}
+
+bool mariadb_create_number_function(Session *session, Session *ddl_session, Error *error)
+{
+    const Name function = mariadb_number_function(session);
+    DeferredAction *drop = mariadb_find_deferred(session, DEFERRED_AFTER_COMMIT, &function);
+    bool exists = false;
+    if (drop)
+        drop->kind = DEFERRED_DONE;
+    return mariadb_find_routine(session, &function, &exists, error) &&
+           (exists ||
+            session_execute_intrusive(ddl_session, error,
+                                      "CREATE FUNCTION IF NOT EXISTS %T() RETURNS bigint READS SQL DATA"
+                                      " SQL SECURITY INVOKER RETURN nextval(%I)",
+                                      &function, SEQUENCE_NAME));
+}
+
 bool mariadb_release_sequence(Session *session, const Name *changes, Arena *arena, Error *error)
 {
     const Name sequence = mariadb_sequence(session);
+    const Name function = mariadb_number_function(session);
     int64_t users = 0;
+    bool has_function = false;
     if (!session_query_integer(
             session, &users, error,
             "SELECT count(*) FROM information_schema.TRIGGERS WHERE locate(%L, TRIGGER_NAME) <> 1"
             " AND locate(BINARY if(BINARY TRIGGER_SCHEMA = %L, %L, %L), ACTION_STATEMENT)",
-            mariadb_trigger_prefix(changes, arena), sequence.schema,
-            mariadb_next_number(session, sequence.schema, arena), mariadb_next_number(session, NULL, arena)))
+            mariadb_trigger_prefix(changes, arena), sequence.schema, "nextval(`" SEQUENCE_NAME "`)",
+            sql_format(arena, &mariadb_usual_syntax, "nextval(%T)", &sequence)))
         return false;
-    return users > 0 || mariadb_drop_at_commit(
-                            session, &sequence,
-                            session_format(session, arena, "DROP SEQUENCE IF EXISTS %T", &sequence), error);
+    return users > 0 ||
+           (mariadb_find_routine(session, &function, &has_function, error) &&
+            (!has_function ||
+             mariadb_drop_at_commit(session, &function,
+                                    session_format(session, arena, "DROP FUNCTION IF EXISTS %T", &function),
+                                    error)) &&
+            mariadb_drop_at_commit(session, &sequence,
+                                   session_format(session, arena, "DROP SEQUENCE IF EXISTS %T", &sequence),
+                                   error));
 }
 
 /*

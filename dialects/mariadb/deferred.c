@@ -178,6 +178,7 @@ bool mariadb_after_end(Session *session, bool committed, Error *error)
         action->kind = DEFERRED_DONE;
     }
     if (depth == 0) {
+        state->locks_changes = false;
         state->deferred.items = NULL;
         state->deferred.count = 0;
         arena_reset(&state->arena);

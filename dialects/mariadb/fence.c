@@ -33,16 +33,15 @@ static bool read_triggers(Session *session, const Name *table, Arena *arena, Row
 static bool run_locked(Session *session, const Name *table, const TextList *statements, Error *error)
 {
     Session *ddl_session = session;
-    Error ignored = {0};
-    if ((!session->dry_run && !mariadb_ddl_session(session, &ddl_session, error)) ||
-        !session_execute_intrusive(ddl_session, error, MARIADB_SHORT_WAIT "LOCK TABLES %T WRITE", table))
+    Arena arena = {0};
+    bool ok = (session->dry_run || mariadb_ddl_session(session, &ddl_session, error)) &&
+              mariadb_lock_tables(ddl_session, session_format(session, &arena, "%T WRITE", table), error);
+    arena_free(&arena);
+    if (!ok)
         return false;
-    bool ok = true;
     for (size_t i = 0; ok && i < statements->count; i++)
         ok = session_execute_intrusive(ddl_session, error, "%s", statements->items[i]);
-    ok = session_execute_intrusive(ddl_session, ok ? error : &ignored, "UNLOCK TABLES") && ok;
-    error_clear(&ignored);
-    return ok;
+    return mariadb_unlock_tables(ddl_session, ok, error);
 }
 
 /* The client library takes an error's text for a printf format, so the text gets no percent sign. */

@@ -1,9 +1,11 @@
 /*
- * Advisory locks, built on get_lock(). A named lock has only one holder, so a shared lock is one of several
- * numbered locks. Also finds the sessions that wait for a read's metadata locks.
+ * Table locks for DDL, advisory locks, and the sessions that wait for a read's metadata locks. Advisory locks
+ * are built on get_lock(). A named lock has only one holder, so a shared lock is one of several numbered
+ * locks.
  */
 #include "dialects/mariadb/mariadb.h"
 
+#include "base/clock.h"
 #include "dialects/waiters.h"
 
 #include <inttypes.h>
@@ -14,6 +16,67 @@ enum {
     MOST_SHARED_HOLDERS = 64,
     LOCK_WAIT_SECONDS = 31536000
 };
+
+/* One call looks for a free moment for this long. */
+#define POLL_TIME (300 * MILLISECOND)
+#define POLL_PAUSE (MILLISECOND / 4)
+/* After this long without a free moment, a request joins the queue unless a long transaction is open. */
+#define QUEUE_AFTER (3 * SECOND)
+#define QUEUE_ANYWAY_AFTER (20 * SECOND)
+
+enum {
+    ER_LOCK_WAIT_TIMEOUT = 1205
+};
+
+/* Queueing gains nothing against a transaction that stays open, and that may be the table's only user. */
+static bool should_queue(Session *session, int64_t refused_for)
+{
+    if (refused_for < QUEUE_AFTER || refused_for >= QUEUE_ANYWAY_AFTER)
+        return refused_for >= QUEUE_AFTER;
+    Error unknown = {0};
+    int64_t long_ones = 0;
+    if (!session_query_integer(
+            session, &long_ones, &unknown,
+            "SET STATEMENT time_zone = 'SYSTEM' FOR SELECT count(*) FROM information_schema.INNODB_TRX"
+            " WHERE trx_started < now() - INTERVAL 2 SECOND"))
+        error_clear(&unknown);
+    return long_ones == 0;
+}
+
+/*
+ * A request that waits in the server's queue blocks every later one. A transaction that has read the table
+ * and then writes it is thus in a deadlock with it, which the server ends by rolling that transaction back.
+ * So this asks again and again without waiting. Only for tables that are never free does it queue, briefly.
+ */
+bool mariadb_lock_tables(Session *ddl_session, const char *list, Error *error)
+{
+    SessionState *state = ddl_session->state;
+    const int64_t began = clock_ticks();
+    if (state->first_refusal == 0 || began - state->last_refusal > QUEUE_AFTER)
+        state->first_refusal = began;
+    bool locked = false;
+    while (!(locked = session_execute_intrusive(ddl_session, error, "LOCK TABLES %s NOWAIT", list)) &&
+           error->native == ER_LOCK_WAIT_TIMEOUT && clock_ticks() - began < POLL_TIME) {
+        error_clear(error);
+        log_pause(ddl_session->log, POLL_PAUSE);
+    }
+    if (!locked && error->native == ER_LOCK_WAIT_TIMEOUT &&
+        should_queue(ddl_session, began - state->first_refusal)) {
+        error_clear(error);
+        locked = session_execute_intrusive(ddl_session, error, MARIADB_SHORT_WAIT "LOCK TABLES %s", list);
+    }
+    state->last_refusal = clock_ticks();
+    state->first_refusal = locked ? 0 : state->first_refusal;
+    return locked;
+}
+
+bool mariadb_unlock_tables(Session *ddl_session, bool ok, Error *error)
+{
+    Error ignored = {0};
+    const bool unlocked = session_execute_intrusive(ddl_session, ok ? error : &ignored, "UNLOCK TABLES");
+    error_clear(&ignored);
+    return ok && unlocked;
+}
 
 static bool take_lock(Session *session, const char *lock, int seconds, bool *granted, Error *error)
 {

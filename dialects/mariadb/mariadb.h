@@ -16,7 +16,7 @@
 /* Before CREATE TEMPORARY TABLE: lets enforce_storage_engine choose its engine. */
 #define MARIADB_ANY_ENGINE                                                                                   \
     "SET STATEMENT sql_mode = '" MARIADB_SQL_MODE ",STRICT_ALL_TABLES', innodb_strict_mode = 0 FOR "
-/* A waiting LOCK TABLES queues every writer behind it, so it gives up soon and is tried again. */
+/* Before a LOCK TABLES that waits in the server's queue: it gives up soon, and is tried again. */
 #define MARIADB_SHORT_WAIT "SET STATEMENT max_statement_time = 0.15 FOR "
 /* The value of innodb_lock_wait_timeout that means no limit. */
 #define MARIADB_NO_LOCK_TIMEOUT "100000000"
@@ -43,7 +43,30 @@ enum {
     MARIADB_NO_PARENT_ROW = 1452
 };
 
+/* ---- grants.c ---- */
+
+#define MARIADB_GRANT_OPTION "GRANT OPTION"
+
+typedef struct Grant {
+    const char *privileges; /* each between ", " and "," */
+    Name on; /* a part is NULL for *. The database of a grant on all its tables is a pattern. */
+    bool grantable;
+} Grant;
+
+typedef struct Grants {
+    Grant *items;
+    size_t count;
+} Grants;
+
+/* Those of the login with its current role, or of that role alone. */
+MUST_CHECK bool mariadb_read_grants(Session *session, bool of_role, Arena *arena, Grants *grants,
+                                    Error *error);
+/* A NULL part of `object` stands for *. Column privileges do not count. */
+bool mariadb_has_privilege(const Grants *grants, const char *privilege, const Name *object);
+
 /* ---- dialect.c ---- */
+
+typedef struct CaptureLogin CaptureLogin;
 
 typedef enum DeferredKind {
     DEFERRED_DONE,
@@ -75,6 +98,10 @@ struct SessionState {
     bool needs_keys;       /* innodb_force_primary_key is on */
     bool rows_are_dynamic; /* by default */
     bool timestamps_pass_2038;
+    CaptureLogin *capture_login; /* read when it is first needed */
+    bool locks_changes;          /* the transaction has written a change table */
+    int64_t first_refusal;       /* of the present series of attempts to lock tables; 0 for none */
+    int64_t last_refusal;
     Session *ddl_session; /* for DDL; opened when it is first needed */
     Arena arena;          /* of the transaction */
     struct {
@@ -104,6 +131,13 @@ bool mariadb_after_end(Session *session, bool committed, Error *error);
 
 /* ---- locks.c ---- */
 
+/*
+ * Runs LOCK TABLES on `ddl_session`, with a list such as `a WRITE, b WRITE`. Where the tables stay in use, it
+ * fails soon as ERROR_BUSY, and the caller tries again.
+ */
+MUST_CHECK bool mariadb_lock_tables(Session *ddl_session, const char *list, Error *error);
+/* Ends that lock. Returns `ok`, unless it fails itself. */
+MUST_CHECK bool mariadb_unlock_tables(Session *ddl_session, bool ok, Error *error);
 /* Waits for an advisory lock on this purpose and name, and holds it until the transaction ends. */
 MUST_CHECK bool mariadb_lock_name(Session *session, const char *purpose, const Name *name, Error *error);
 bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted, Error *error);
@@ -119,6 +153,9 @@ MUST_CHECK bool mariadb_is_leftover(Session *session, const Name *name, const ch
                                     Error *error);
 
 /* ---- syntax.c ---- */
+
+/* For SQL that other sessions run, which do not have ANSI_QUOTES. */
+extern const SqlSyntax mariadb_usual_syntax;
 
 /* Rewrites the standard SQL of engine/ and catalog/ where MariaDB would reject it. */
 const char *mariadb_rewrite_sql(const char *sql, Arena *arena);

@@ -10,6 +10,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 /* A file's time may lag behind the clock by a tick of the kernel. */
 #define FILE_TIME_LAG (20 * MILLISECOND)
 
@@ -23,7 +25,10 @@ enum {
     TRIGGER_NAME,
     TRIGGER_IS_BEFORE,
     TRIGGER_VERSION,
-    TRIGGER_USES_SEQUENCE
+    TRIGGER_LABEL,
+    TRIGGER_DEFINER,
+    TRIGGER_CREATED,
+    TRIGGER_HAS_PROCEDURE
 };
 
 typedef struct CaptureReader {
@@ -36,6 +41,8 @@ typedef struct CaptureReader {
         size_t count;
     } triggers;
     const char *sequence; /* the sequence's InnoDB id; NULL until it is read, and empty if it is gone */
+    Rows routines;        /* dpr's own, with the times of their creation */
+    bool knows_routines;
     ServerActivity *activity;
     int64_t began; /* by the server's clock, when the activity was read */
     int64_t wait;  /* until the newest definition's second is over; 0 where it was when reading began */
@@ -73,7 +80,8 @@ static bool triggers_of(CaptureReader *reader, const char *schema, Rows *rows)
                        "SELECT TRIGGER_SCHEMA, EVENT_OBJECT_TABLE, TRIGGER_NAME,"
                        " ACTION_TIMING = 'BEFORE' AND EVENT_MANIPULATION <> 'INSERT',"
                        " concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)),"
-                       " locate('nextval(', ACTION_STATEMENT) > 0"
+                       " left(substring_index(ACTION_STATEMENT, ':', 1), 64), DEFINER, CAST(CREATED AS char),"
+                       " locate('; CALL `', ACTION_STATEMENT) > 0"
                        " FROM information_schema.TRIGGERS"
                        " WHERE EVENT_OBJECT_SCHEMA = %L ORDER BY BINARY TRIGGER_NAME",
                        schema))
@@ -116,27 +124,74 @@ static const char *name_parent(const CaptureReader *reader, const KeyActionList 
     return "";
 }
 
-/* Release 1's triggers use no sequence, and their stored shapes do not mention one. */
-static bool add_sequence(CaptureReader *reader, const Name *table, const char *prefix, Shape *shape,
+static const char *routine_created(const CaptureReader *reader, const char *name)
+{
+    for (size_t i = 0; i < reader->routines.count; i++)
+        if (text_equal(rows_text(&reader->routines, i, 0), name))
+            return rows_text(&reader->routines, i, 1);
+    return NULL;
+}
+
+/*
+ * While its procedure is missing, a trigger records nothing. The procedure is made before the trigger, so one
+ * that is newer has been missing. Intact routines add no text, because not every login can see them.
+ */
+static bool add_routines(CaptureReader *reader, const char *procedure, const char *trigger_created,
                          Buffer *text)
 {
-    const Name sequence = mariadb_sequence(reader->session);
-    Rows rows;
-    if (!triggers_of(reader, table->schema, &rows))
+    if (!reader->knows_routines &&
+        !session_query(reader->session, reader->arena, &reader->routines, reader->error,
+                       "SELECT ROUTINE_NAME, CAST(CREATED AS char) FROM information_schema.ROUTINES"
+                       " WHERE ROUTINE_SCHEMA = %L AND locate(%L, ROUTINE_NAME) = 1",
+                       reader->session->default_schema, MARIADB_OWN_PREFIX))
         return false;
-    shape->needs_upgrade = true;
-    for (size_t i = 0; i < rows.count; i++)
-        if (text_starts(rows_text(&rows, i, TRIGGER_NAME), prefix) &&
-            rows_flag(&rows, i, TRIGGER_USES_SEQUENCE))
-            shape->needs_upgrade = false;
+    reader->knows_routines = true;
+    const char *created = routine_created(reader, procedure);
+    if (!created || !routine_created(reader, mariadb_number_function(reader->session).name))
+        buffer_add(text, ";a routine is missing");
+    else if (strcmp(created, trigger_created) > 0)
+        buffer_format(text, ";%s", created);
+    return true;
+}
+
+/*
+ * Adds what the triggers need beside the change table, and finds whether this login could make better ones.
+ * Release 1's have no label and need nothing, and their stored shapes end here.
+ */
+static bool add_support(CaptureReader *reader, const Capture *capture, const KeyActionList *actions,
+                        Shape *shape, Buffer *text)
+{
+    Session *session = reader->session;
+    const Name sequence = mariadb_sequence(session);
+    const char *name =
+        arena_format(reader->arena, "%sinsert", mariadb_trigger_prefix(&capture->changes, reader->arena));
+    Definer planned;
+    Rows rows;
+    size_t at = 0;
+    if (!triggers_of(reader, capture->source.schema, &rows) ||
+        !mariadb_plan_definer(session, capture, actions, reader->arena, &planned, reader->error))
+        return false;
+    while (at < rows.count && !text_equal(rows_text(&rows, at, TRIGGER_NAME), name))
+        at++;
+    shape->needs_upgrade =
+        at == rows.count || !text_starts(rows_text(&rows, at, TRIGGER_LABEL), MARIADB_LABEL_PREFIX);
     if (shape->needs_upgrade)
         return true;
+    const bool has_procedure = rows_flag(&rows, at, TRIGGER_HAS_PROCEDURE);
+    const char *definer = rows_text(&rows, at, TRIGGER_DEFINER);
+    shape->needs_upgrade =
+        !text_equal(rows_text(&rows, at, TRIGGER_LABEL), mariadb_trigger_label(actions, reader->arena)) ||
+        (planned.has_routines && !has_procedure) ||
+        (planned.role && !text_equal(definer, planned.role) &&
+         !text_equal(definer, arena_format(reader->arena, "%s@", planned.role)));
     if (!reader->sequence &&
-        !mariadb_read_innodb_ids(reader->session, &sequence, reader->arena, &reader->sequence, reader->error))
+        !mariadb_read_innodb_ids(session, &sequence, reader->arena, &reader->sequence, reader->error))
         return false;
     reader->sequence = reader->sequence ? reader->sequence : "";
     buffer_format(text, ";%s", reader->sequence);
-    return true;
+    return !has_procedure || !planned.has_routines ||
+           add_routines(reader, mariadb_procedure(session, &capture->changes, reader->arena).name,
+                        rows_text(&rows, at, TRIGGER_CREATED), text);
 }
 
 /*
@@ -174,7 +229,7 @@ static bool read_capture(CaptureReader *reader, const Capture *capture, Shape *s
         ok = add_triggers(reader, &key->parent, prefix, true, &text);
     }
     buffer_add(&text, changes ? changes : "");
-    ok = ok && add_sequence(reader, &capture->source, prefix, shape, &text);
+    ok = ok && add_support(reader, capture, &actions, shape, &text);
     shape->activity = reader->activity;
     shape->parts[SHAPE_TRIGGERS] = buffer_finish(&text, reader->arena);
     shape->parts[SHAPE_DEFINITION] = shape->parts[SHAPE_STORAGE];

@@ -21,6 +21,8 @@ static const char *cast_type(Token type)
     return NULL;
 }
 
+const SqlSyntax mariadb_usual_syntax = {.backticks = true, .has_schemas = true};
+
 /* IBMSNAP_APPLYTRAIL has a column SQLSTATE, which is a reserved word in MariaDB. */
 static bool is_state_column(Token token)
 {

@@ -476,7 +476,7 @@ bool registration_upgrade(Session *source, const Name *table, Error *error)
     if (source->dry_run ||
         run_with_retries(&(RegistrationTask){.run = upgrade, .source = source, .table = table}, error))
         return true;
-    error_prefix(error, "the triggers that an earlier release put on %s must be replaced", table->name);
+    error_prefix(error, "the outdated triggers of %s must be replaced", table->name);
     return error->kind == ERROR_PERMISSION &&
            FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
 }

@@ -87,7 +87,8 @@ static bool check_registration(SourceCheck *check, const Name *name, const Captu
                 check->arena,
                 "Apply's next cycle replaces them without a refresh, and so does: dpr capture %s --once",
                 check->server),
-            "%s on %s has the triggers of an earlier release", table, source->address.label);
+            "%s on %s has outdated triggers, such as those of an earlier release", table,
+            source->address.label);
     if (gap)
         diagnostics_problem(
             check->diagnostics, MSG_CAPTURE_STALE,

@@ -170,7 +170,7 @@ SCENARIO(init_upgrades_format_1_and_status_does_not, ANY, NONE)
 SCENARIO(mariadb_triggers_of_format_1_are_replaced_and_keep_their_order, MARIADB, NONE)
 {
     const char *old_triggers = "SELECT count(*) FROM information_schema.triggers WHERE trigger_schema = "
-                               "database() AND NOT locate('nextval', action_statement)";
+                               "database() AND NOT locate('CALL', action_statement)";
     load_deployment(1);
     sql(source, "UPDATE ibmsnap_cd_item SET ibmsnap_intentseq = ibmsnap_intentseq + (255 << 48); INSERT INTO "
                 "item VALUES (2, 'pen', 21)");
@@ -190,9 +190,20 @@ SCENARIO(mariadb_triggers_of_format_1_are_replaced_and_keep_their_order, MARIADB
 SCENARIO(capture_replaces_mariadb_triggers_of_format_1, MARIADB, NONE)
 {
     load_deployment(1);
+    /* It writes until item 2 is there, or for about half a minute. */
+    const char *writes = "INSERT INTO reading SELECT 'busy', 1 FROM DUAL"
+                         " WHERE @stop = 0; DO sleep(if(@stop, 0, 0.015)); SET @stop = (SELECT count(*) FROM "
+                         "item WHERE id = 2);\n";
+    for (int i = 0; i < 11; i++)
+        writes = text("%s%s", writes, writes);
+    Process *writer = start_program(WORDS("/usr/bin/env", "mariadb", "--no-defaults", "--host=127.0.0.1",
+                                          "--user=root", text("--port=%s", mariadb_port()), source->location),
+                                    text("SET @stop = 0;%s", writes));
+    while_running(writer, yields(source, "SELECT count(*) > 0 FROM reading WHERE sensor = 'busy'", "1"));
     dpr(DONE, "capture", "hq", "--once");
     assert_rows(source, "SELECT count(*) FROM ibmsnap_cd_stock WHERE ibmsnap_operation IS NULL", "1");
-    sql(source, "INSERT INTO item VALUES (2, 'pen', 21)");
+    sql(source, "LOCK TABLES item WRITE; INSERT INTO item VALUES (2, 'pen', 21); UNLOCK TABLES");
+    finish(writer, DONE);
     run_both_sets();
     assert_rows(target, history_query, "U|1|11;I|4|40;D|2|20;I|2|21");
     assert_int_equal(refreshes(), 0);
