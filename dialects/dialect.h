@@ -479,6 +479,12 @@ typedef struct CaptureOps {
      * only the change table's names, and may set `gap`.
      */
     bool (*settle)(Session *session, Alteration *alteration, Error *error);
+    /*
+     * Optional, where dropping a trigger needs a stronger lock than LOCK_TO_CAPTURE: takes that one. It comes
+     * first, because an application that has read the table and then writes it would deadlock with an upgrade
+     * of the lock.
+     */
+    bool (*lock_out_readers)(Session *session, const Table *table, Error *error);
     /* Removes whatever is left of a capture. Waits for the table's users only briefly, as LOCK_TO_CAPTURE
      * does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);

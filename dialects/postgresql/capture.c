@@ -121,6 +121,7 @@ static bool concerns_triggers(size_t part)
  * The user's types in the columns of the relation c, at any depth. An array, domain, range or multirange
  * depends on the type that it is made of. `parts` is what the text of a value depends on: dropped attributes
  * count, since changes may have been recorded while they were there. `rules` are names and constraints.
+ * `facts` has what `parts` has, for the shape's details.
  */
 static const char types_shape[] =
     "WITH RECURSIVE used (id) AS (SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid"
@@ -129,15 +130,17 @@ static const char types_shape[] =
     "  AND classid = 'pg_type'::regclass AND refclassid = classid UNION ALL SELECT atttypid FROM pg_attribute"
     "  WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = used.id)) AS part (id)"
     " WHERE part.id >= 16384)"
-    " SELECT string_agg(concat_ws(' ', id,"
-    "  ARRAY(SELECT concat(oid, ':', xmin) FROM pg_enum WHERE enumtypid = id ORDER BY oid),"
-    "  ARRAY(SELECT concat_ws(':', attname, atttypid, atttypmod, attcollation) FROM pg_attribute"
-    " WHERE attnum > 0"
-    "   AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = id) ORDER BY attnum)), ','"
-    " ORDER BY id) AS parts,"
+    " SELECT string_agg(concat_ws(' ', id, labels, attributes), ',' ORDER BY id) AS parts,"
     " string_agg(concat_ws(' ', (SELECT xmin FROM pg_type WHERE oid = id),"
-    "  ARRAY(SELECT oid FROM pg_constraint WHERE contypid = id ORDER BY oid)), ','"
-    " ORDER BY id) AS rules FROM used";
+    "  ARRAY(SELECT oid FROM pg_constraint WHERE contypid = id ORDER BY oid)), ',' ORDER BY id) AS rules,"
+    " string_agg(concat_ws(' e', concat('y', id, ':', md5(attributes::text)),"
+    "  nullif(array_to_string(labels, ' e'), '')), ' ' ORDER BY id) AS facts"
+    " FROM (SELECT id, ARRAY(SELECT concat(oid, ':', xmin) FROM pg_enum WHERE enumtypid = id ORDER BY oid) "
+    "AS labels,"
+    "  ARRAY(SELECT concat_ws(':', attname, atttypid, atttypmod, attcollation) FROM pg_attribute WHERE "
+    "attnum > 0"
+    "   AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = id) ORDER BY attnum) AS attributes"
+    "  FROM used OFFSET 0) AS each";
 
 /* The user's functions that the generated columns of the relation c call. */
 static const char functions_shape[] =
@@ -147,7 +150,29 @@ static const char functions_shape[] =
     " regexp_matches(adbin::text, " POSTGRESQL_USER_FUNCTION ", 'g') AS called"
     " WHERE attrelid = c.oid AND attgenerated <> '' AND called[1]::oid >= 16384";
 
-/* A catalog row's xmin tells that it was changed, even where it has been changed back since. */
+static const char attributes_shape[] =
+    "SELECT string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod, attcollation,"
+    " CASE WHEN atttypid >= 16384 THEN (SELECT string_agg(e.enumlabel, ' ' ORDER BY e.oid) FROM pg_type AS t"
+    "  JOIN pg_enum AS e ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype) WHERE t.oid = atttypid) END,"
+    " CASE WHEN attgenerated = 'v' THEN (SELECT oid FROM pg_attrdef WHERE adrelid = attrelid"
+    "  AND adnum = attnum) END), ',' ORDER BY attnum) FILTER (WHERE NOT attisdropped) AS live,"
+    " string_agg(xmin::text, ' ' ORDER BY attnum) AS versions,"
+    " string_agg(concat('c', attnum, ':', xmin, CASE WHEN attcollation <> 0 THEN concat(' k', attnum, ':', "
+    "attcollation) END,"
+    "  CASE WHEN attgenerated = 'v' THEN concat(' v', attnum, ':', (SELECT oid FROM pg_attrdef"
+    "   WHERE adrelid = attrelid AND adnum = attnum)) END), ' ' ORDER BY attnum) AS facts"
+    " FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0";
+
+static const char triggers_shape[] =
+    "SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY g.oid) AS states,"
+    " string_agg(concat('g', g.oid, ':', g.xmin, g.tgenabled, f.xmin), ' ' ORDER BY g.oid) AS facts"
+    " FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
+    " WHERE g.tgrelid = ANY (family.ids) AND f.proname = w.capture";
+
+/*
+ * A catalog row's xmin tells that it was changed, even where it has been changed back since. The details are
+ * the facts that capture_examine.c reads.
+ */
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
@@ -162,31 +187,20 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
     }
     const char *sql = session_format(
         session, arena,
-        "SELECT c.oid::text || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ',"
-        " attnum, attname,"
-        "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN"
-        "   (SELECT string_agg(e.enumlabel, ' ' ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e"
-        "    ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype) WHERE t.oid = atttypid) END,"
-        "  CASE WHEN attgenerated = 'v' THEN (SELECT oid FROM pg_attrdef WHERE adrelid = attrelid"
-        "   AND adnum = attnum) END), ',' ORDER BY attnum)"
-        "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), ''),"
-        " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY g.oid)"
-        "  FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid WHERE g.tgrelid = ANY (family.ids)"
-        "  AND f.proname = w.capture), ' ',"
-        "  (SELECT d.oid FROM pg_class AS d WHERE d.relname = w.changes AND d.relnamespace ="
-        "   (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema))),"
-        " family.links,"
-        " (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid"
-        " AND attnum > 0),"
-        " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class"
-        " WHERE oid = ANY (family.ids)),"
+        "SELECT c.oid::text || c.relpersistence::text || coalesce(attributes.live, ''),"
+        " concat(triggers.states, ' ', d.oid), family.links, attributes.versions, storage.files,"
         " concat((SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
         "  WHERE indrelid = c.oid AND indisunique AND indisvalid), ' ',"
         "  (SELECT string_agg(concat(oid, ':', xmin), ' ' ORDER BY oid) FROM pg_constraint"
         " WHERE conrelid = c.oid),"
         "  types.rules),"
         " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text,"
-        " nullif(concat(types.parts, (%s)), '')"
+        " nullif(concat(types.parts, functions.digests), ''),"
+        " concat_ws(' ', concat('t', c.oid, ':', c.relpersistence, d.oid), 'u0:' || "
+        "md5(concat(functions.digests)),"
+        "  triggers.facts, family.facts, storage.facts, attributes.facts, types.facts),"
+        " d.oid IS NOT NULL AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = d.oid"
+        "  AND attname = '" POSTGRESQL_RAW_COLUMN "')"
         " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
         " LEFT JOIN pg_class AS c ON c.relname = w.name"
         "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
@@ -194,18 +208,30 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         " CROSS JOIN LATERAL (WITH RECURSIVE below (id, link) AS (SELECT c.oid, '' UNION ALL"
         "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent = id"
         "  WHERE c.relkind = 'p')"
-        "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
+        "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links,"
+        "  string_agg('p' || nullif(link, ''), ' ' ORDER BY id) AS facts FROM below) AS family"
+        " CROSS JOIN LATERAL (SELECT (SELECT oid FROM pg_class WHERE relname = w.changes AND relnamespace ="
+        "  (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema)) OFFSET 0) AS d"
+        " CROSS JOIN LATERAL (%s) AS attributes CROSS JOIN LATERAL (%s) AS triggers"
+        " CROSS JOIN LATERAL (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) AS files,"
+        "  string_agg(concat('f', oid, ':', relfilenode), ' ' ORDER BY oid) AS facts"
+        "  FROM pg_class WHERE oid = ANY (family.ids)) AS storage"
+        " CROSS JOIN LATERAL (%s) AS functions (digests)"
         " CROSS JOIN LATERAL (%s) AS types ORDER BY w.position",
-        view_shape, functions_shape, sql_finish(&wanted, arena), types_shape);
+        view_shape, sql_finish(&wanted, arena), attributes_shape, triggers_shape, functions_shape,
+        types_shape);
     Rows rows;
     if (!postgresql_query_prepared(session, sql, arena, &rows, error))
         return false;
     if (rows.count != count)
         return FAIL(error, MSG_INTERNAL, "the catalog described %zu of %zu tables", rows.count, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         for (size_t part = 0; part < SHAPE_PARTS; part++)
             shapes[i].parts[part] =
                 captures[i].changes.name || !concerns_triggers(part) ? rows_text(&rows, i, part) : NULL;
+        shapes[i].details = captures[i].changes.name ? rows_text(&rows, i, SHAPE_PARTS) : NULL;
+        shapes[i].needs_upgrade = rows_flag(&rows, i, SHAPE_PARTS + 1);
+    }
     return true;
 }
 
@@ -228,6 +254,14 @@ static bool locate(Session *session, const Name *changes, Arena *arena, TriggerL
         texts_add(arena, &location->marks, rows_text(&rows, i, 3));
     }
     return true;
+}
+
+static bool lock_out_readers(Session *session, const Table *table, Error *error)
+{
+    return table->kind == TABLE_VIEW || table->kind == TABLE_EXTERNAL ||
+           (session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT) &&
+            session_execute(session, error, "LOCK TABLE %s%T IN ACCESS EXCLUSIVE MODE",
+                            table->kind == TABLE_PARTITIONED ? "" : "ONLY ", &table->name));
 }
 
 /* ---- Reading and pruning changes ---- */
@@ -288,7 +322,7 @@ static const char *image(const Session *session, const Column *column, const cha
 {
     Sql sql = session_sql(session);
     const char *stored = session_format(session, arena, "c.%I", name);
-    if (column->user_defined)
+    if (postgresql_is_stored_as_text(column))
         postgresql_add_input(&sql, stored, column->base_type);
     else
         sql_add(&sql, "%s", stored);
@@ -324,6 +358,13 @@ const char postgresql_unprivileged_incarnation[] =
 const CaptureOps postgresql_capture = {
     .caveats = caveats,
     .install = postgresql_install_capture,
+    .alter = postgresql_alter_capture,
+    .survey = postgresql_survey,
+    .examine = postgresql_examine,
+    .reshape = postgresql_reshape,
+    .settle = postgresql_settle,
+    .has_unsettled = postgresql_has_unsettled,
+    .lock_out_readers = lock_out_readers,
     .remove = postgresql_remove_capture,
     .read_shapes = read_shapes,
     .locate = locate,

@@ -4,6 +4,7 @@
 #ifndef DPR_DIALECTS_POSTGRESQL_POSTGRESQL_H
 #define DPR_DIALECTS_POSTGRESQL_POSTGRESQL_H
 
+#include "dialects/alteration.h"
 #include "dialects/session.h"
 
 /* types.c */
@@ -135,6 +136,24 @@ const char *postgresql_row_hash(const Session *session, const Table *table, cons
 bool postgresql_install_capture(Session *session, const Table *table, const Recording *recording,
                                 Error *error);
 bool postgresql_remove_capture(Session *session, const Name *changes, Error *error);
+/* Gives a change table that exists new functions, and new triggers too unless it `keeps_triggers`. */
+MUST_CHECK bool postgresql_define_triggers(Session *session, const Table *table, const Recording *recording,
+                                           bool keeps_triggers, Error *error);
+MUST_CHECK bool postgresql_drop_triggers(Session *session, const Name *changes, Error *error);
+MUST_CHECK bool postgresql_check_change_schema(const Name *changes, Error *error);
+bool postgresql_is_stored_as_text(const Column *column);
+/* The type of the column's images in a change table. */
+const char *postgresql_stored_type(const Column *column);
+/*
+ * In a gap marker, a change that did not fit the change table's columns. The array has the operation, the
+ * numbers of the source's columns, the OID of the table or partition, the row and the before image as text,
+ * and for a partition the xmin of its row in pg_inherits.
+ */
+#define POSTGRESQL_RAW_COLUMN "ibmsnap_raw"
+/* Dropped columns count too. */
+enum {
+    POSTGRESQL_MOST_COLUMNS = 1600
+};
 /*
  * Names a function, trigger or index that belongs to a change table. The name starts with ibmsnap_, and a
  * function is in the control schema.
@@ -147,6 +166,19 @@ Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *a
 /* restores.c */
 bool postgresql_find_restore(Session *session, const Capture *captures, size_t count, Arena *arena,
                              RestoreSigns *signs, Error *error);
+
+/* capture_examine.c */
+bool postgresql_survey(Session *session, Alteration *alteration, Arena *arena, Error *error);
+bool postgresql_examine(Session *session, Alteration *alteration, Arena *arena, Error *error);
+
+/* capture_reshape.c */
+bool postgresql_reshape(Session *session, const Alteration *alteration, Error *error);
+bool postgresql_settle(Session *session, Alteration *alteration, Error *error);
+bool postgresql_has_unsettled(Session *session, const Name *changes, bool *any, Error *error);
+bool postgresql_alter_capture(Session *session, const Table *table, const Recording *old,
+                              const Recording *now, Error *error);
+/* The source's number for the column, from its mark; 0 where it has none. */
+int postgresql_column_number(const AlteredColumn *column);
 
 /* rights.c */
 /* Grants a new change table to the users who were granted access to captured changes. */
@@ -174,6 +206,8 @@ bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, 
 /* DDL that waits for a lock blocks every writer behind it, so it times out soon and is retried. */
 #define POSTGRESQL_SHORT_LOCK_TIMEOUT "150ms"
 #define POSTGRESQL_SET_SHORT_LOCK_TIMEOUT "SET LOCAL lock_timeout = '" POSTGRESQL_SHORT_LOCK_TIMEOUT "'"
+/* Restores the lock timeout, because the caller's transaction may have more to do. */
+#define POSTGRESQL_RESET_LOCK_TIMEOUT "SET LOCAL lock_timeout = 0"
 
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;

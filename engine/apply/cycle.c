@@ -3,6 +3,7 @@
 #include "engine/apply/block.h"
 #include "engine/apply/exits.h"
 #include "engine/apply/follow_schema.h"
+#include "engine/apply/history_update.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/prefetch.h"
 #include "engine/apply/refresh.h"
@@ -179,7 +180,7 @@ bool cycle_apply_backlog(Cycle *cycle, Error *error)
     Prefetch *prefetch = prefetch_new(cycle);
     const bool ok = apply_blocks(cycle, prefetch, error);
     prefetch_free(prefetch);
-    return ok;
+    return ok && history_update_run(cycle, error);
 }
 
 /* ---- The cycle around the backlog ---- */
@@ -202,7 +203,7 @@ static bool needs_interval(const Cycle *cycle)
 static bool has_work(const Cycle *cycle, const MemberState *state)
 {
     const SourceKind kind = state->source->kind;
-    if (state->refresh || state->from == NO_NUMBER ||
+    if (state->refresh || (state->rewritten && !cycle->source.reads_ccd) || state->from == NO_NUMBER ||
         (state->recompute && (!is_base_aggregate(state) || kind == SOURCE_VIEW || kind == SOURCE_STATIC)))
         return true;
     return state->from < cycle->goal &&

@@ -149,6 +149,8 @@ static void decide_member(Cycle *cycle, MemberState *state)
         state->recompute = cycle->source.ops->has_changes(&cycle->source, state->source, state->from);
     if (!state->refresh && !state->plan->member.mapping.to)
         state->refresh = "its target table is missing";
+    state->rewritten = !state->refresh && member_has_history(member) && state->source->start > 0 &&
+                       state->source->start < state->source->registered.extension->rewrite_synchpoint;
 }
 
 static bool check_not_ahead(Cycle *cycle, MemberState *state, Error *error)

@@ -112,6 +112,7 @@ typedef struct MemberState {
     bool loaded_by_hand; /* it was loaded by hand, at an unknown moment since `from` */
     bool ordered;        /* an operator has requested the refresh, and accepts any loss */
     bool recompute;      /* it is read whole as part of a normal cycle, as a view is */
+    bool rewritten; /* it keeps history, and DDL may have changed values that it has not been compared with */
     bool offered_to_exit;
     const char *loaded_by_exit; /* the reason for the refresh, where the load exit has just done it */
 

@@ -1,5 +1,6 @@
 #include "engine/capture/install.h"
 
+#include "catalog/server.h"
 #include "dialects/changes.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
@@ -50,6 +51,18 @@ bool install_lock(const RegisteredTable *registered, const RegistrationOptions *
     return source->dialect->single_writer ||
            (session_lock(source, *table, LOCK_TO_CAPTURE, error) &&
             session_describe(source, &registered->table, registered->arena, table, error));
+}
+
+/* The same for a table whose triggers, if it has any, may be dropped. */
+static bool lock_to_replace(const RegisteredTable *registered, const RegistrationOptions *options,
+                            Table **table, Error *error)
+{
+    Session *source = registered->source;
+    const bool has_triggers = registered->registration && registered->registration->changes.name;
+    return (!has_triggers || source->dry_run || !source->dialect->capture->lock_out_readers ||
+            (session_describe(source, &registered->table, registered->arena, table, error) &&
+             source->dialect->capture->lock_out_readers(source, *table, error))) &&
+           install_lock(registered, options, table, error);
 }
 
 /* A dollar sign is refused, because it joins a change table's name to the suffixes of its other objects. */
@@ -224,7 +237,7 @@ bool install_start(const RegisteredTable *registered, const RegistrationOptions 
     RegistrationRows rows;
     Lineage lineage;
     const Pass *mark = NULL;
-    if (!install_lock(registered, options, &table, error) ||
+    if (!lock_to_replace(registered, options, &table, error) ||
         !install_read_lineage(registered, table, &lineage, error) ||
         !build_rows(registered, table, options, base_tables, &rows, error) ||
         !install(registered, table, &rows, error))
@@ -284,7 +297,8 @@ static bool reinstall(const RegisteredTable *registered, const Table *table, con
             !install_read_shape(registered, &rows->registration, &shape, error))
             return false;
         rows->extension.shape = shape_with_triggers(rows->extension.shape, shape, registered->arena);
-        if (source->dialect->capture->settle && rows->extension.unsettled == NO_NUMBER && !source->dry_run)
+        if (source->dialect->capture->settle && store_has(source, FORMAT_VERSION) &&
+            rows->extension.unsettled == NO_NUMBER && !source->dry_run)
             rows->extension.unsettled = 0;
         return true;
     }
@@ -318,12 +332,13 @@ bool install_alter(const RegisteredTable *registered, const RegistrationOptions 
     RegistrationRows rows;
     Lineage lineage;
     const char *shape = NULL;
-    if (!install_lock(registered, options, &table, error) ||
+    if (!lock_to_replace(registered, options, &table, error) ||
         !install_read_lineage(registered, table, &lineage, error) ||
         !build_rows(registered, table, options, base_tables, &rows, error) ||
         !install_read_shape(registered, registered->registration, &shape, error))
         return false;
-    *restarted = !stored || stored->capture != rows.extension.capture || shape_find_gap(stored->shape, shape);
+    *restarted = !stored || stored->capture != rows.extension.capture || stored->unsettled != NO_NUMBER ||
+                 shape_find_gap(stored->shape, shape);
     if (!*restarted && rows.registration.changes.name) {
         const Recording old = install_recording(registered, table, registered->registration, stored);
         const Recording now = install_recording(registered, table, &rows.registration, &rows.extension);

@@ -185,3 +185,8 @@ bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *sourc
     find_ccd_readers(source);
     return true;
 }
+
+bool source_require_unaltered(const ChangeSource *source, Error *error)
+{
+    return source_check_unaltered(source, source->session, error);
+}

@@ -21,4 +21,8 @@ typedef struct SourceRequest {
  */
 MUST_CHECK bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error);
 
+/* In a read transaction on the source's session: fails as ERROR_BUSY if a table was altered since
+ * source_open(). */
+MUST_CHECK bool source_require_unaltered(const ChangeSource *source, Error *error);
+
 #endif

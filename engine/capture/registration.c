@@ -1,6 +1,7 @@
 #include "engine/capture/registration.h"
 
 #include "base/clock.h"
+#include "catalog/server.h"
 #include "catalog/units.h"
 #include "dialects/changes.h"
 #include "engine/capture/install.h"
@@ -330,6 +331,21 @@ static bool renew(RegistrationTask *task, const RegisteredTable *registered, Err
     return install_with_views(task, &traced, &options, false, error);
 }
 
+/* After a gap its locks are given back, because a renewal takes a stronger one (see `lock_out_readers`). */
+static bool try_reshape(const RegisteredTable *registered, Outcome *outcome, Error *error)
+{
+    Session *source = registered->source;
+    if (!source->dialect->capture || !source->dialect->capture->lock_out_readers)
+        return reshape_start(registered, outcome, error);
+    if (!session_begin(source, ACCESS_WRITE, error))
+        return false;
+    const bool ok = reshape_start(registered, outcome, error);
+    if (ok && outcome->kind != OUTCOME_GAP)
+        return session_end(source, true, error);
+    session_rollback(source);
+    return ok;
+}
+
 static bool follow(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
     const RegistrationExt *stored = registered->extension;
@@ -337,7 +353,7 @@ static bool follow(RegistrationTask *task, const RegisteredTable *registered, Er
     *task->outcome = outcome;
     if (stored && (!text_equal(stored->shape, task->stale->shape) || stored->unsettled != NO_NUMBER))
         return true;
-    if (!require_registration(registered, error) || !reshape_start(registered, &outcome, error))
+    if (!require_registration(registered, error) || !try_reshape(registered, &outcome, error))
         return false;
     *task->outcome = outcome;
     task->outcome->cause = arena_text(task->arena, outcome.cause);
@@ -436,9 +452,9 @@ bool registration_alter(Session *source, const Name *table, const RegistrationOp
     RegistrationTask task = {.run = alter, .source = source, .table = table, .options = options};
     Arena arena = {0};
     Outcome outcome = {0};
-    const bool ok =
-        run_with_retries(&task, error) && (!source->dialect->capture || !source->dialect->capture->settle ||
-                                           registration_settle(source, table, &arena, &outcome, error));
+    const bool ok = registration_settle(source, table, &arena, &outcome, error) &&
+                    run_with_retries(&task, error) &&
+                    registration_settle(source, table, &arena, &outcome, error);
     *restarted = task.restarted || outcome.kind == OUTCOME_GAP;
     arena_free(&arena);
     return ok;
@@ -467,14 +483,15 @@ bool registration_follow(Session *source, const RegistrationExt *stale, Arena *a
                              .stale = stale,
                              .arena = arena,
                              .outcome = outcome};
-    return run_with_retries(&task, error) &&
+    return (source->dry_run || catalog_upgrade(source, error)) && run_with_retries(&task, error) &&
            (!outcome->unsettled || registration_settle(source, &stale->source, arena, outcome, error));
 }
 
 bool registration_upgrade(Session *source, const Name *table, Error *error)
 {
     if (source->dry_run ||
-        run_with_retries(&(RegistrationTask){.run = upgrade, .source = source, .table = table}, error))
+        (catalog_upgrade(source, error) &&
+         run_with_retries(&(RegistrationTask){.run = upgrade, .source = source, .table = table}, error)))
         return true;
     error_prefix(error, "the outdated triggers of %s must be replaced", table->name);
     return error->kind == ERROR_PERMISSION &&

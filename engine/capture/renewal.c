@@ -1,5 +1,6 @@
 #include "engine/capture/renewal.h"
 
+#include "catalog/server.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
@@ -229,11 +230,25 @@ static bool add_bases(ChangeSource *changes, const SourceMember *member, Checked
     return true;
 }
 
+/* If another process has upgraded the control tables, the rows were read without their new columns. */
+static bool notice_new_format(const ChangeSource *changes, bool *upgraded, Error *error)
+{
+    const ServerRow *server = NULL;
+    const bool was_old = !store_has(changes->session, FORMAT_VERSION);
+    if (was_old && !catalog_find(changes->session, changes->arena, &server, error))
+        return false;
+    *upgraded = was_old && store_has(changes->session, FORMAT_VERSION);
+    return true;
+}
+
 bool renewal_check_members(ChangeSource *changes, bool *rows_changed, Error *error)
 {
     const size_t renewed = changes->state->renewals.count;
     CheckedTables list = {0};
-    *rows_changed = false;
+    if (!notice_new_format(changes, rows_changed, error))
+        return false;
+    if (*rows_changed)
+        return true;
     for (size_t i = 0; i < changes->members.count; i++) {
         const SourceMember *member = &changes->members.items[i];
         if (find_checked(&list, &member->member->source) == NOT_FOUND)

@@ -72,6 +72,25 @@ bool replica_source_describe(const ReplicaSource *source, const Member *member, 
     return true;
 }
 
+/* A login that may not do this cannot renew the triggers either. */
+static bool settle_old_columns(const ReplicaSource *source, const Capture *capture, Error *error)
+{
+    Session *replica = source->session;
+    const Registered found = registry_find(&source->registry, &capture->source);
+    const RegisteredTable registered = {.source = replica,
+                                        .arena = source->arena,
+                                        .table = capture->source,
+                                        .registration = found.registration,
+                                        .extension = found.extension};
+    if (!replica->dialect->capture->settle || replica->dry_run ||
+        reshape_settle_old_columns(&registered, error))
+        return true;
+    if (error->kind != ERROR_PERMISSION)
+        return false;
+    error_clear(error);
+    return true;
+}
+
 bool replica_source_check(const ReplicaSource *source, ReplicaCheck *checks, size_t count, Error *error)
 {
     Session *replica = source->session;
@@ -86,6 +105,9 @@ bool replica_source_check(const ReplicaSource *source, ReplicaCheck *checks, siz
         const RegistrationExt *stored = extensions_find(&source->registry.extensions, &captures[i].source);
         checks[i].is_missing = !shapes[i];
         checks[i].gap = shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : "the table is missing";
+        if (checks[i].gap && shapes[i] && !shape_needs_upgrade(shapes[i]) &&
+            !settle_old_columns(source, &captures[i], error))
+            return false;
         if (checks[i].gap)
             continue;
         if ((!text_equal(stored->shape, shapes[i]) &&

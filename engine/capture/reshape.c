@@ -1,5 +1,6 @@
 #include "engine/capture/reshape.h"
 
+#include "catalog/server.h"
 #include "dialects/changes.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
@@ -242,7 +243,8 @@ bool reshape_start(const RegisteredTable *registered, Outcome *outcome, Error *e
     Session *source = registered->source;
     const CaptureOps *capture = source->dialect->capture;
     *outcome = (Outcome){.kind = OUTCOME_GAP};
-    if (!registered->registration->changes.name || !capture->examine || !registered->extension)
+    if (!registered->registration->changes.name || !capture->examine || !registered->extension ||
+        !store_has(source, FORMAT_VERSION))
         return true;
     Reshaping r = {.registered = registered,
                    .rows = {*registered->registration, *registered->extension},
@@ -271,14 +273,14 @@ bool reshape_start(const RegisteredTable *registered, Outcome *outcome, Error *e
            install_save(registered, &r.rows, error);
 }
 
-static bool settle_changes(const RegisteredTable *registered, const Lineage *lineage, const char **gap,
-                           Error *error)
+static bool settle_changes(const RegisteredTable *registered, const Lineage *lineage, int64_t boundary,
+                           const char **gap, Error *error)
 {
     Arena *arena = registered->arena;
     const Recording recording =
         install_recording(registered, lineage_as_table(lineage, &(Table){.name = registered->table}, arena),
                           registered->registration, registered->extension);
-    Alteration alteration = {.recording = &recording, .boundary = registered->extension->unsettled};
+    Alteration alteration = {.recording = &recording, .boundary = boundary};
     for (size_t i = 0; i < recording.columns.count; i++) {
         const CapturedColumn *captured = &recording.columns.items[i];
         const LineageColumn *column = lineage_find(lineage, captured->column->name);
@@ -303,7 +305,8 @@ bool reshape_settle(const RegisteredTable *registered, const char **gap, Error *
     bool updated = false;
     if ((has_unsettled_drop(&lineage) &&
          !sequencer_pass_for(source, source, registered->arena, &head, error)) ||
-        (source->dialect->capture->settle && !settle_changes(registered, &lineage, gap, error)))
+        (source->dialect->capture->settle &&
+         !settle_changes(registered, &lineage, extension.unsettled, gap, error)))
         return false;
     for (size_t i = 0; head && i < lineage.dropped.count; i++)
         if (lineage.dropped.items[i].dropped == 0)
@@ -312,4 +315,21 @@ bool reshape_settle(const RegisteredTable *registered, const char **gap, Error *
         extension.lineage = lineage_pack(&lineage, registered->arena);
     extension.unsettled = NO_NUMBER;
     return store_update(source, &extension_table, &extension, "1 = 1", &updated, error);
+}
+
+bool reshape_settle_old_columns(const RegisteredTable *registered, Error *error)
+{
+    const Lineage earlier = lineage_unpack(registered->extension->lineage, registered->arena);
+    const char *gap = NULL;
+    Table *table = NULL;
+    Lineage now;
+    if (!session_describe(registered->source, &registered->table, registered->arena, &table, error) ||
+        !install_read_lineage(registered, table, &now, error))
+        return false;
+    bool only_added = earlier.count > 0 && earlier.count <= now.count;
+    for (size_t i = 0; only_added && i < earlier.count; i++)
+        only_added = text_equal(earlier.items[i].mark, now.items[i].mark) &&
+                     text_equal(earlier.items[i].name, now.items[i].name) &&
+                     text_equal(earlier.items[i].declared, now.items[i].declared);
+    return !only_added || settle_changes(registered, &earlier, INT64_MAX, &gap, error);
 }

@@ -25,5 +25,10 @@ typedef struct Outcome {
 /* Writes nothing where it finds a gap. */
 MUST_CHECK bool reshape_start(const RegisteredTable *registered, Outcome *outcome, Error *error);
 MUST_CHECK bool reshape_settle(const RegisteredTable *registered, const char **gap, Error *error);
+/*
+ * For a replica, which is never reshaped, and has only gained columns: makes its changes since then readable
+ * in the columns that it had.
+ */
+MUST_CHECK bool reshape_settle_old_columns(const RegisteredTable *registered, Error *error);
 
 #endif

@@ -73,8 +73,9 @@ bool column_fill_check(const SchemaDiff *diff, const ColumnChange *change, Value
     int64_t any = 0;
     if (!session_query_first(mapping.target, &any, error, "SELECT 1 FROM %s", selection.from))
         return false;
-    selection.from =
-        arena_format(diff->arena, "%s%s", selection.from, statement_limit(mapping.target, 1, diff->arena));
+    selection.from = session_format(mapping.target, diff->arena, "(SELECT t.%I FROM %s%s) t",
+                                    mapping.row_desc.columns[0].column->name, selection.from,
+                                    statement_limit(mapping.target, 1, diff->arena));
     if (any && !read_value(diff, mapping.target, &selection, &found, error))
         return false;
     cast_value(&mapping_select_source(&mapping, diff->arena).fields.items[0].cast, &change->from->type, &fill,

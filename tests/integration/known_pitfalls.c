@@ -15,12 +15,12 @@ SCENARIO(cascades_reach_a_child_that_is_replicated_alone, ANY, ANY)
     assert_int_equal(refreshes(), 1);
 }
 
-SCENARIO(an_added_column_is_reported_and_one_command_brings_it, ANY, ANY)
+SCENARIO(one_command_brings_an_added_column, ANY, ANY)
 {
     create_items(source, 2);
     replicate_with("--columns", "id,label");
     sql(source, "ALTER TABLE item ADD weight integer; UPDATE item SET weight = 9");
-    assert_mentions(apply_once(DONE)->err, "item", "altered");
+    apply_once(DONE);
     dpr(DONE, "member", "alter", "item", "Q", "MAIN", "--control", target->name, "--columns", "*ALL");
     apply_once(DONE);
     assert_same_tables(source, target);

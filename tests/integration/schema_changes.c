@@ -77,7 +77,7 @@ SCENARIO(columns_are_added_renamed_and_dropped, ANY, ANY)
     assert_same("SELECT id, caption FROM item");
     assert_rows(target, "SELECT weight FROM part ORDER BY id", "5;6;7;<null>");
     assert_rejects(target, "DELETE FROM item", "foreign key");
-    assert_int_equal(refreshes(), 3);
+    assert_int_equal(refreshes(), is(source, &postgresql_engine) ? 1 : 3);
 }
 
 SCENARIO(tables_are_created_renamed_and_dropped, ANY, ANY)
@@ -202,7 +202,7 @@ SCENARIO(two_columns_may_trade_their_names, NOT_MARIADB, POSTGRESQL)
     replicate();
     sql(source, "ALTER TABLE item RENAME id TO spare; ALTER TABLE item RENAME label TO id;"
                 "ALTER TABLE item RENAME spare TO label; INSERT INTO item VALUES (3, 'third')");
-    cycle_with_refresh();
+    apply_once(DONE);
     assert_same("SELECT label + 1, id FROM item");
 }
 
@@ -227,9 +227,10 @@ SCENARIO(a_history_is_altered_and_never_loses_a_change_unasked, POSTGRESQL, SQLI
 {
     create_items(source, 1);
     replicate_with("--type", "history");
-    sql(source, "ALTER TABLE item ADD n integer DEFAULT 5");
+    sql(source, "ALTER TABLE item ADD n integer DEFAULT 5; ALTER TABLE item DISABLE TRIGGER USER");
     Process *stopped = apply_once(FAILED);
-    assert_mentions(stopped->err, "no refresh can bring back: the table was altered or rebuilt");
+    assert_mentions(stopped->err,
+                    "no refresh can bring back: its triggers are missing, disabled or outdated");
     run_advice(stopped);
     apply_once(DONE);
     sql(source, "INSERT INTO item VALUES (2, 'x', 6)");
@@ -248,7 +249,7 @@ SCENARIO(new_types_and_labels_come_along, POSTGRESQL, POSTGRESQL)
     sql(source, "ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad'");
     sql(source, "CREATE TYPE sky AS ENUM ('blue'); ALTER TABLE day ADD s sky; INSERT INTO day VALUES (1, "
                 "'calm', 'blue')");
-    cycle_with_refresh();
+    cycle();
     assert_same("SELECT enum_range(NULL::mood), pg_typeof(s) FROM day");
 }
 

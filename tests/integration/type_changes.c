@@ -57,8 +57,9 @@ SCENARIO(a_change_at_any_depth_of_a_type_is_followed, POSTGRESQL, ANY)
     if (is_postgresql(target))
         assert_rows(target, "SELECT enum_range(NULL::mood)", "{blue,glad}");
     alter_and_go_on("ALTER TYPE inner_one DROP ATTRIBUTE n", "DELETE FROM deep WHERE id = 1");
-    alter_and_go_on("ALTER TYPE mood ADD VALUE 'calm'",
-                    "INSERT INTO deep VALUES (3, ARRAY[ROW(ARRAY['(calm)'::inner_one])::outer_one])");
+    sql(source, "ALTER TYPE mood ADD VALUE 'calm'");
+    sql(source, "INSERT INTO deep VALUES (3, ARRAY[ROW(ARRAY['(calm)'::inner_one])::outer_one])");
+    cycle();
     alter_and_go_on("ALTER TYPE mood RENAME VALUE 'glad' TO 'brief'; INSERT INTO plain VALUES ('brief');"
                     "ALTER TYPE mood RENAME VALUE 'brief' TO 'glad'",
                     "DELETE FROM plain WHERE mood = 'blue'");

@@ -15,15 +15,25 @@ CREATE FUNCTION asn."ibmsnap_cd_stock$capture"() RETURNS trigger
     AS $_$
 BEGIN
   IF TG_OP = 'TRUNCATE' OR NOT "asn"."ibmsnap_cd_stock$fits"('<<mirror stock>>'::regclass, '<<mirror asn.ibmsnap_cd_stock>>'::regclass) THEN
-    IF to_regclass('"asn"."ibmsnap_cd_stock"') IS NOT NULL THEN
-      INSERT INTO "asn"."ibmsnap_cd_stock" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<mirror stock>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    IF to_regclass('"asn"."ibmsnap_cd_stock"') IS NULL THEN
+      NULL;
+    ELSIF TG_OP = 'TRUNCATE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<mirror stock>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    ELSIF TG_LEVEL = 'STATEMENT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('I', "asn"."ibmsnap_cd_stock$layout"('<<mirror stock>>'::regclass), TG_RELID, r.dpr_row, NULL) FROM (SELECT dpr_inserted.*::record AS dpr_row FROM dpr_inserted) AS r;
+    ELSIF TG_OP = 'INSERT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('I', "asn"."ibmsnap_cd_stock$layout"('<<mirror stock>>'::regclass), TG_RELID, NEW, NULL);
+    ELSIF TG_OP = 'DELETE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('D', "asn"."ibmsnap_cd_stock$layout"('<<mirror stock>>'::regclass), TG_RELID, OLD, NULL);
+    ELSE
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('U', "asn"."ibmsnap_cd_stock$layout"('<<mirror stock>>'::regclass), TG_RELID, NEW, OLD);
     END IF;
   ELSIF TG_LEVEL = 'STATEMENT' THEN
-    INSERT INTO "asn"."ibmsnap_cd_stock" SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."id", dpr_inserted."qty" FROM dpr_inserted;
+    INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty") SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."id", dpr_inserted."qty" FROM dpr_inserted;
   ELSIF TG_OP = 'DELETE' THEN
-    INSERT INTO "asn"."ibmsnap_cd_stock" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."id", OLD."qty");
+    INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."id", OLD."qty");
   ELSE
-    INSERT INTO "asn"."ibmsnap_cd_stock" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."id", NEW."qty", OLD."id", OLD."qty");
+    INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty", "xid", "xqty") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."id", NEW."qty", OLD."id", OLD."qty");
   END IF;
   RETURN NULL;
 END
@@ -37,9 +47,49 @@ DECLARE
   types text;
 BEGIN
   EXECUTE 'SELECT ARRAY[pg_typeof(r."id"), pg_typeof(r."qty")]::oid[]::text FROM (SELECT (NULL::' || $1::text || ').*) AS r WHERE NULL::' || $2::text || ' IS NULL' INTO types;
-  RETURN types = '{23,23}';
+  RETURN types = '{23,23}' AND "asn"."ibmsnap_cd_stock$layout"($1) IS NOT DISTINCT FROM ARRAY['1,2', '($1)."id",($1)."qty"'];
 EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
   RETURN false;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_stock$layout"(regclass) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
+    AS $_$
+DECLARE
+  names text[];
+  each text;
+  number smallint := 0;
+  numbers smallint[] := '{}';
+  fields text[] := '{}';
+BEGIN
+  EXECUTE 'SELECT ARRAY(SELECT json_object_keys(row_to_json(r.*))) FROM (SELECT (NULL::' || $1::text || ').*) AS r' INTO names;
+  FOREACH each IN ARRAY names LOOP
+    LOOP
+      number := number + 1;
+      EXIT WHEN number > 1600 OR has_column_privilege($1, number, 'SELECT') IS NOT NULL;
+    END LOOP;
+    numbers := numbers || number;
+    fields := fields || concat('($1)."', replace(each, '"', '""'), '"');
+  END LOOP;
+  RETURN ARRAY[array_to_string(numbers, ','), array_to_string(fields, ',')];
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+  RETURN NULL;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_stock$raw"(text, text[], oid, anyelement, anyelement) RETURNS text[]
+    LANGUAGE plpgsql
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '3'
+    SET lc_monetary TO 'C'
+    SET exit_on_error TO 'off'
+    AS $_$
+BEGIN
+  RETURN CASE WHEN $2 IS NOT NULL THEN ARRAY[$1, $2[1], $3::text, textin(record_out($4)), textin(record_out($5))] END;
+EXCEPTION WHEN OTHERS THEN
+  RETURN NULL;
 END
 $_$;
 SET default_tablespace = '';
@@ -48,7 +98,7 @@ CREATE TABLE asn.ibmsnap_appenq ( apply_qual text NOT NULL, holder text, host_na
 CREATE TABLE asn.ibmsnap_applytrail ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, full_refresh text, effective_members bigint, set_inserted bigint NOT NULL, set_deleted bigint NOT NULL, set_updated bigint NOT NULL, set_reworked bigint NOT NULL, set_rejected_trxs bigint NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone NOT NULL, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, source_server text NOT NULL, source_owner text, source_table text, target_server text NOT NULL, target_owner text, target_table text, endtime timestamp with time zone NOT NULL, sqlstate text, apperrm text, write_method text, refresh_reason text, asnload text, event_name text );
 CREATE TABLE asn.ibmsnap_capenq ( lock_name text );
 CREATE TABLE asn.ibmsnap_capparms ( retention_limit bigint );
-CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer ) WITH (vacuum_truncate='false');
+CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer, ibmsnap_raw text[] ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_stock REPLICA IDENTITY FULL;
 CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint NOT NULL, intentseq bigint NOT NULL, changes_sum bigint NOT NULL, base_sum bigint );
 CREATE TABLE asn.ibmsnap_conflict_rows ( conflict_id text NOT NULL, row_no bigint NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, row_hash text NOT NULL, row_key text NOT NULL, clashes text NOT NULL, before_image text, replica_image text, master_image text );
@@ -77,19 +127,19 @@ CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
 COPY asn.ibmsnap_appenq (apply_qual, holder, host_name, process_id, heartbeat, challenge, stop_count) FROM stdin;
 \.
 COPY asn.ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh, effective_members, set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, lastsuccess, synchpoint, synchtime, source_server, source_owner, source_table, target_server, target_owner, target_table, endtime, sqlstate, apperrm, write_method, refresh_reason, asnload, event_name) FROM stdin;
-Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 09:47:47.803282+00	2026-12-31 09:47:47.803282+00	3	2026-12-31 09:47:47.846961+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:47.939188+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
-R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:47:48.37712+00	2026-12-31 09:47:48.37712+00	5	2026-12-31 09:47:48.430219+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:48.565413+00	\N	\N	NET	stock: it is new	\N	\N
-Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:47:48.613369+00	2026-12-31 09:47:48.613369+00	6	2026-12-31 09:47:48.712919+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:48.72916+00	\N	\N	NET	item_history: it is new	\N	\N
-Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 09:47:48.868411+00	2026-12-31 09:47:48.868411+00	7	2026-12-31 09:47:48.881312+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:48.93738+00	\N	\N	NET	\N	\N	\N
+Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 10:00:33.406853+00	2026-12-31 10:00:33.406853+00	3	2026-12-31 10:00:33.444502+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:33.531362+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
+R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:00:33.896684+00	2026-12-31 10:00:33.896684+00	5	2026-12-31 10:00:33.929482+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:34.026353+00	\N	\N	NET	stock: it is new	\N	\N
+Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:00:34.049615+00	2026-12-31 10:00:34.049615+00	6	2026-12-31 10:00:34.142023+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:34.1599+00	\N	\N	NET	item_history: it is new	\N	\N
+Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 10:00:34.273813+00	2026-12-31 10:00:34.273813+00	7	2026-12-31 10:00:34.286343+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:34.337217+00	\N	\N	NET	\N	\N	\N
 \.
 COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 \.
 COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
-COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31702648	807	2026-12-31 09:47:49.007551+00	U	\N	1	90	1	100
-31705728	814	2026-12-31 09:47:49.138944+00	I	\N	4	70	\N	\N
+COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
+31719992	807	2026-12-31 10:00:34.385719+00	U	\N	1	90	1	100	\N
+31723048	814	2026-12-31 10:00:34.498178+00	I	\N	4	70	\N	\N	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
@@ -101,28 +151,28 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-1	2026-12-31 09:47:48.561472+00	c5adf8179c3d33ef	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
-2	2026-12-31 09:47:49.077613+00	5a574549cb2ff8bf	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
+1	2026-12-31 10:00:34.020925+00	e3af42cc77c5aa81	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
+2	2026-12-31 10:00:34.449165+00	f2da61a1606af180	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
-6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	1	5	2026-12-31 09:47:48.430219+00	5114f270ce861fa925efaa438fb24934	<<system>> <<origin asn.ibmsnap_uow>>	5	2429881c14f6ad67	0	5c285b3f1d0e	\N	\N
-6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	3	7	2026-12-31 09:47:48.881312+00	5114f270ce861fa925efaa438fb24934	<<system>> <<origin asn.ibmsnap_uow>>	7	d12d6ea54c169276	0	\N	\N	\N
+6596fae52772daf0685bc8e9fae9d04f	R	MAIN	1	5	2026-12-31 10:00:33.929482+00	9ccc600c227939f61b8446680dc3eb5c	<<system>> <<origin asn.ibmsnap_uow>>	5	21c3c4e8ee79e024	0	6b4bceef7542	\N	\N
+6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	3	7	2026-12-31 10:00:34.286343+00	9ccc600c227939f61b8446680dc3eb5c	<<system>> <<origin asn.ibmsnap_uow>>	7	4496675f1e0327d0	0	\N	\N	\N
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 09:47:48.539543+00	Y	N
+6596fae52772daf0685bc8e9fae9d04f	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 10:00:34.001176+00	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	branch	hq	0	\N
+6596fae52772daf0685bc8e9fae9d04f	R	MAIN	branch	hq	0	\N
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
-public	stock	5a4cc8d9eb5f61c5 33b32c7c123ea0b8 2d06800538d394c2 ec4066e409426d8f 08fa6516f057c9f2 62b6605f734b003a 0000000000000000 0000000000000000 0000000000000000 0000000000000000	fc2aeb82 'id' 'integer' '<<mirror stock>>.1'?, 405632e3 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	stock	b5dc3f82ff15df1e 4ef93c71ff0d1bf4 2d06800538d394c2 ec4066e409426d8f 9d90953d47957039 7b2091adaa3f6670 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16762:p16767 u0:d41d8cd98f00b204e9800998ecf8427e g16777:780A780 g16778:780A780 g16779:780A780 g16780:780A780 f16762:<<mirror stock>> c1:777 c2:777	2ec579d6 'id' 'integer' '<<mirror stock>>.1'?, 0de41102 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
-		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 09:47:49.077613+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 10:00:34.449165+00	\N	\N	\N	\N	\N	\N	\N	A
 public	stock	0	N	7	Y	Y	asn	ibmsnap_cd_stock	1	2	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	6691c87c6ad9b46c0171640bf0ed3c30	REPLICATE
+2	6596fae52772daf0685bc8e9fae9d04f	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -151,22 +201,22 @@ R	MAIN	F	public	stock	qty	A	N	2	qty	\N
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
-Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	0955109a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 2ba5445a 'degrees' 'integer' '<<origin reading>>.2'?, ; 
+Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	d7fe101e 'sensor' 'character varying(20)' '<<origin reading>>.1'?, c481ff11 'degrees' 'integer' '<<origin reading>>.2'?, ; 
 R	MAIN	F	public	stock	public	stock	0	Y	Y	1	\N	S	N	N	Y	N	N	N	N	\N	\N
-R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	534f8ec3 'id' 'integer' '<<origin stock>>.1'?, 863566e1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
-Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	ddf87405 'id' 'integer' '<<origin stock>>.1'?, 2e9946d1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
+Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
 \.
 COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
-R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	6691c87c6ad9b46c0171640bf0ed3c30	5114f270ce861fa925efaa438fb24934	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-R	MAIN	S	U	1	hq	branch	0	2026-12-31 09:47:48.37712+00	2026-12-31 09:47:48.37712+00	5	2026-12-31 09:47:48.430219+00	2026-12-31 09:47:48.37712+00	5	2026-12-31 09:47:48.430219+00	0	\N	\N	5114f270ce861fa925efaa438fb24934	6691c87c6ad9b46c0171640bf0ed3c30	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-Q	MAIN	S	R	1	hq	branch	0	2026-12-31 09:47:48.868411+00	2026-12-31 09:47:48.868411+00	7	2026-12-31 09:47:48.881312+00	2026-12-31 09:47:48.868411+00	7	2026-12-31 09:47:48.881312+00	0	\N	\N	5114f270ce861fa925efaa438fb24934	6691c87c6ad9b46c0171640bf0ed3c30	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	6596fae52772daf0685bc8e9fae9d04f	9ccc600c227939f61b8446680dc3eb5c	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	S	U	1	hq	branch	0	2026-12-31 10:00:33.896684+00	2026-12-31 10:00:33.896684+00	5	2026-12-31 10:00:33.929482+00	2026-12-31 10:00:33.896684+00	5	2026-12-31 10:00:33.929482+00	0	\N	\N	9ccc600c227939f61b8446680dc3eb5c	6596fae52772daf0685bc8e9fae9d04f	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+Q	MAIN	S	R	1	hq	branch	0	2026-12-31 10:00:34.273813+00	2026-12-31 10:00:34.273813+00	7	2026-12-31 10:00:34.286343+00	2026-12-31 10:00:34.273813+00	7	2026-12-31 10:00:34.286343+00	0	\N	\N	9ccc600c227939f61b8446680dc3eb5c	6596fae52772daf0685bc8e9fae9d04f	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-2	807	2026-12-31 09:47:49.007551+00	31702648	31702648	1	0	\N
+2	807	2026-12-31 10:00:34.385719+00	31719992	31719992	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 2	pen	20
@@ -174,13 +224,13 @@ COPY public.item (id, label, qty) FROM stdin;
 1	ink	11
 \.
 COPY public.item_history (id, label, qty, ibmsnap_commitseq, ibmsnap_intentseq, ibmsnap_operation, ibmsnap_logmarker) FROM stdin;
-1	ink	10	6	1	I	2026-12-31 09:47:48.712919+00
-2	pen	20	6	1	I	2026-12-31 09:47:48.712919+00
-3	pad	\N	6	1	I	2026-12-31 09:47:48.712919+00
-1	ink	11	7	63398401	U	2026-12-31 09:47:48.843578+00
+1	ink	10	6	1	I	2026-12-31 10:00:34.142023+00
+2	pen	20	6	1	I	2026-12-31 10:00:34.142023+00
+3	pad	\N	6	1	I	2026-12-31 10:00:34.142023+00
+1	ink	11	7	63433041	U	2026-12-31 10:00:34.2533+00
 \.
 COPY public.item_sums (changes, ibmsnap_llogmarker, ibmsnap_hlogmarker) FROM stdin;
-1	2026-12-31 09:47:48.843578+00	2026-12-31 09:47:48.843578+00
+1	2026-12-31 10:00:34.2533+00	2026-12-31 10:00:34.2533+00
 \.
 COPY public.reading (sensor, degrees) FROM stdin;
 roof	5

@@ -15,15 +15,25 @@ CREATE FUNCTION asn."ibmsnap_cd_item$capture"() RETURNS trigger
     AS $_$
 BEGIN
   IF TG_OP = 'TRUNCATE' OR NOT "asn"."ibmsnap_cd_item$fits"('<<origin item>>'::regclass, '<<origin asn.ibmsnap_cd_item>>'::regclass) THEN
-    IF to_regclass('"asn"."ibmsnap_cd_item"') IS NOT NULL THEN
-      INSERT INTO "asn"."ibmsnap_cd_item" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<origin item>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    IF to_regclass('"asn"."ibmsnap_cd_item"') IS NULL THEN
+      NULL;
+    ELSIF TG_OP = 'TRUNCATE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<origin item>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    ELSIF TG_LEVEL = 'STATEMENT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_item$raw"('I', "asn"."ibmsnap_cd_item$layout"('<<origin item>>'::regclass), TG_RELID, r.dpr_row, NULL) FROM (SELECT dpr_inserted.*::record AS dpr_row FROM dpr_inserted) AS r;
+    ELSIF TG_OP = 'INSERT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_item$raw"('I', "asn"."ibmsnap_cd_item$layout"('<<origin item>>'::regclass), TG_RELID, NEW, NULL);
+    ELSIF TG_OP = 'DELETE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_item$raw"('D', "asn"."ibmsnap_cd_item$layout"('<<origin item>>'::regclass), TG_RELID, OLD, NULL);
+    ELSE
+      INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_item$raw"('U', "asn"."ibmsnap_cd_item$layout"('<<origin item>>'::regclass), TG_RELID, NEW, OLD);
     END IF;
   ELSIF TG_LEVEL = 'STATEMENT' THEN
-    INSERT INTO "asn"."ibmsnap_cd_item" SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."id", dpr_inserted."label", dpr_inserted."qty" FROM dpr_inserted;
+    INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "label", "qty") SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."id", dpr_inserted."label", dpr_inserted."qty" FROM dpr_inserted;
   ELSIF TG_OP = 'DELETE' THEN
-    INSERT INTO "asn"."ibmsnap_cd_item" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."id", OLD."label", OLD."qty");
+    INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "label", "qty") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."id", OLD."label", OLD."qty");
   ELSE
-    INSERT INTO "asn"."ibmsnap_cd_item" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."id", NEW."label", NEW."qty", OLD."id", OLD."label", OLD."qty");
+    INSERT INTO "asn"."ibmsnap_cd_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "label", "qty", "xid", "xlabel", "xqty") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."id", NEW."label", NEW."qty", OLD."id", OLD."label", OLD."qty");
   END IF;
   RETURN NULL;
 END
@@ -37,9 +47,49 @@ DECLARE
   types text;
 BEGIN
   EXECUTE 'SELECT ARRAY[pg_typeof(r."id"), pg_typeof(r."label"), pg_typeof(r."qty")]::oid[]::text FROM (SELECT (NULL::' || $1::text || ').*) AS r WHERE NULL::' || $2::text || ' IS NULL' INTO types;
-  RETURN types = '{23,1043,23}';
+  RETURN types = '{23,1043,23}' AND "asn"."ibmsnap_cd_item$layout"($1) IS NOT DISTINCT FROM ARRAY['1,2,3', '($1)."id",($1)."label",($1)."qty"'];
 EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
   RETURN false;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_item$layout"(regclass) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
+    AS $_$
+DECLARE
+  names text[];
+  each text;
+  number smallint := 0;
+  numbers smallint[] := '{}';
+  fields text[] := '{}';
+BEGIN
+  EXECUTE 'SELECT ARRAY(SELECT json_object_keys(row_to_json(r.*))) FROM (SELECT (NULL::' || $1::text || ').*) AS r' INTO names;
+  FOREACH each IN ARRAY names LOOP
+    LOOP
+      number := number + 1;
+      EXIT WHEN number > 1600 OR has_column_privilege($1, number, 'SELECT') IS NOT NULL;
+    END LOOP;
+    numbers := numbers || number;
+    fields := fields || concat('($1)."', replace(each, '"', '""'), '"');
+  END LOOP;
+  RETURN ARRAY[array_to_string(numbers, ','), array_to_string(fields, ',')];
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+  RETURN NULL;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_item$raw"(text, text[], oid, anyelement, anyelement) RETURNS text[]
+    LANGUAGE plpgsql
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '3'
+    SET lc_monetary TO 'C'
+    SET exit_on_error TO 'off'
+    AS $_$
+BEGIN
+  RETURN CASE WHEN $2 IS NOT NULL THEN ARRAY[$1, $2[1], $3::text, textin(record_out($4)), textin(record_out($5))] END;
+EXCEPTION WHEN OTHERS THEN
+  RETURN NULL;
 END
 $_$;
 CREATE FUNCTION asn."ibmsnap_cd_reading$capture"() RETURNS trigger
@@ -48,15 +98,25 @@ CREATE FUNCTION asn."ibmsnap_cd_reading$capture"() RETURNS trigger
     AS $_$
 BEGIN
   IF TG_OP = 'TRUNCATE' OR NOT "asn"."ibmsnap_cd_reading$fits"('<<origin reading>>'::regclass, '<<origin asn.ibmsnap_cd_reading>>'::regclass) THEN
-    IF to_regclass('"asn"."ibmsnap_cd_reading"') IS NOT NULL THEN
-      INSERT INTO "asn"."ibmsnap_cd_reading" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<origin reading>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    IF to_regclass('"asn"."ibmsnap_cd_reading"') IS NULL THEN
+      NULL;
+    ELSIF TG_OP = 'TRUNCATE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<origin reading>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    ELSIF TG_LEVEL = 'STATEMENT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_reading$raw"('I', "asn"."ibmsnap_cd_reading$layout"('<<origin reading>>'::regclass), TG_RELID, r.dpr_row, NULL) FROM (SELECT dpr_inserted.*::record AS dpr_row FROM dpr_inserted) AS r;
+    ELSIF TG_OP = 'INSERT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_reading$raw"('I', "asn"."ibmsnap_cd_reading$layout"('<<origin reading>>'::regclass), TG_RELID, NEW, NULL);
+    ELSIF TG_OP = 'DELETE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_reading$raw"('D', "asn"."ibmsnap_cd_reading$layout"('<<origin reading>>'::regclass), TG_RELID, OLD, NULL);
+    ELSE
+      INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_reading$raw"('U', "asn"."ibmsnap_cd_reading$layout"('<<origin reading>>'::regclass), TG_RELID, NEW, OLD);
     END IF;
   ELSIF TG_LEVEL = 'STATEMENT' THEN
-    INSERT INTO "asn"."ibmsnap_cd_reading" SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."sensor", dpr_inserted."degrees" FROM dpr_inserted;
+    INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "sensor", "degrees") SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."sensor", dpr_inserted."degrees" FROM dpr_inserted;
   ELSIF TG_OP = 'DELETE' THEN
-    INSERT INTO "asn"."ibmsnap_cd_reading" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."sensor", OLD."degrees");
+    INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "sensor", "degrees") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."sensor", OLD."degrees");
   ELSE
-    INSERT INTO "asn"."ibmsnap_cd_reading" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."sensor", NEW."degrees", OLD."sensor", OLD."degrees");
+    INSERT INTO "asn"."ibmsnap_cd_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "sensor", "degrees", "xsensor", "xdegrees") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."sensor", NEW."degrees", OLD."sensor", OLD."degrees");
   END IF;
   RETURN NULL;
 END
@@ -70,9 +130,49 @@ DECLARE
   types text;
 BEGIN
   EXECUTE 'SELECT ARRAY[pg_typeof(r."sensor"), pg_typeof(r."degrees")]::oid[]::text FROM (SELECT (NULL::' || $1::text || ').*) AS r WHERE NULL::' || $2::text || ' IS NULL' INTO types;
-  RETURN types = '{1043,23}';
+  RETURN types = '{1043,23}' AND "asn"."ibmsnap_cd_reading$layout"($1) IS NOT DISTINCT FROM ARRAY['1,2', '($1)."sensor",($1)."degrees"'];
 EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
   RETURN false;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_reading$layout"(regclass) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
+    AS $_$
+DECLARE
+  names text[];
+  each text;
+  number smallint := 0;
+  numbers smallint[] := '{}';
+  fields text[] := '{}';
+BEGIN
+  EXECUTE 'SELECT ARRAY(SELECT json_object_keys(row_to_json(r.*))) FROM (SELECT (NULL::' || $1::text || ').*) AS r' INTO names;
+  FOREACH each IN ARRAY names LOOP
+    LOOP
+      number := number + 1;
+      EXIT WHEN number > 1600 OR has_column_privilege($1, number, 'SELECT') IS NOT NULL;
+    END LOOP;
+    numbers := numbers || number;
+    fields := fields || concat('($1)."', replace(each, '"', '""'), '"');
+  END LOOP;
+  RETURN ARRAY[array_to_string(numbers, ','), array_to_string(fields, ',')];
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+  RETURN NULL;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_reading$raw"(text, text[], oid, anyelement, anyelement) RETURNS text[]
+    LANGUAGE plpgsql
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '3'
+    SET lc_monetary TO 'C'
+    SET exit_on_error TO 'off'
+    AS $_$
+BEGIN
+  RETURN CASE WHEN $2 IS NOT NULL THEN ARRAY[$1, $2[1], $3::text, textin(record_out($4)), textin(record_out($5))] END;
+EXCEPTION WHEN OTHERS THEN
+  RETURN NULL;
 END
 $_$;
 CREATE FUNCTION asn."ibmsnap_cd_stock$capture"() RETURNS trigger
@@ -81,15 +181,25 @@ CREATE FUNCTION asn."ibmsnap_cd_stock$capture"() RETURNS trigger
     AS $_$
 BEGIN
   IF TG_OP = 'TRUNCATE' OR NOT "asn"."ibmsnap_cd_stock$fits"('<<origin stock>>'::regclass, '<<origin asn.ibmsnap_cd_stock>>'::regclass) THEN
-    IF to_regclass('"asn"."ibmsnap_cd_stock"') IS NOT NULL THEN
-      INSERT INTO "asn"."ibmsnap_cd_stock" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<origin stock>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    IF to_regclass('"asn"."ibmsnap_cd_stock"') IS NULL THEN
+      NULL;
+    ELSIF TG_OP = 'TRUNCATE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = <<origin stock>> THEN 'T' ELSE 'G' END, nullif(current_setting('dpr.origin', true), ''));
+    ELSIF TG_LEVEL = 'STATEMENT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('I', "asn"."ibmsnap_cd_stock$layout"('<<origin stock>>'::regclass), TG_RELID, r.dpr_row, NULL) FROM (SELECT dpr_inserted.*::record AS dpr_row FROM dpr_inserted) AS r;
+    ELSIF TG_OP = 'INSERT' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('I', "asn"."ibmsnap_cd_stock$layout"('<<origin stock>>'::regclass), TG_RELID, NEW, NULL);
+    ELSIF TG_OP = 'DELETE' THEN
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('D', "asn"."ibmsnap_cd_stock$layout"('<<origin stock>>'::regclass), TG_RELID, OLD, NULL);
+    ELSE
+      INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, ibmsnap_raw) SELECT pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'G', nullif(current_setting('dpr.origin', true), ''), "asn"."ibmsnap_cd_stock$raw"('U', "asn"."ibmsnap_cd_stock$layout"('<<origin stock>>'::regclass), TG_RELID, NEW, OLD);
     END IF;
   ELSIF TG_LEVEL = 'STATEMENT' THEN
-    INSERT INTO "asn"."ibmsnap_cd_stock" SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."id", dpr_inserted."qty" FROM dpr_inserted;
+    INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty") SELECT pg_current_wal_insert_lsn() - '0/0', (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I', (SELECT nullif(current_setting('dpr.origin', true), '')), dpr_inserted."id", dpr_inserted."qty" FROM dpr_inserted;
   ELSIF TG_OP = 'DELETE' THEN
-    INSERT INTO "asn"."ibmsnap_cd_stock" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."id", OLD."qty");
+    INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), 'D', nullif(current_setting('dpr.origin', true), ''), OLD."id", OLD."qty");
   ELSE
-    INSERT INTO "asn"."ibmsnap_cd_stock" VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."id", NEW."qty", OLD."id", OLD."qty");
+    INSERT INTO "asn"."ibmsnap_cd_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty", "xid", "xqty") VALUES (pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), left(TG_OP, 1), nullif(current_setting('dpr.origin', true), ''), NEW."id", NEW."qty", OLD."id", OLD."qty");
   END IF;
   RETURN NULL;
 END
@@ -103,9 +213,49 @@ DECLARE
   types text;
 BEGIN
   EXECUTE 'SELECT ARRAY[pg_typeof(r."id"), pg_typeof(r."qty")]::oid[]::text FROM (SELECT (NULL::' || $1::text || ').*) AS r WHERE NULL::' || $2::text || ' IS NULL' INTO types;
-  RETURN types = '{23,23}';
+  RETURN types = '{23,23}' AND "asn"."ibmsnap_cd_stock$layout"($1) IS NOT DISTINCT FROM ARRAY['1,2', '($1)."id",($1)."qty"'];
 EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
   RETURN false;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_stock$layout"(regclass) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
+    AS $_$
+DECLARE
+  names text[];
+  each text;
+  number smallint := 0;
+  numbers smallint[] := '{}';
+  fields text[] := '{}';
+BEGIN
+  EXECUTE 'SELECT ARRAY(SELECT json_object_keys(row_to_json(r.*))) FROM (SELECT (NULL::' || $1::text || ').*) AS r' INTO names;
+  FOREACH each IN ARRAY names LOOP
+    LOOP
+      number := number + 1;
+      EXIT WHEN number > 1600 OR has_column_privilege($1, number, 'SELECT') IS NOT NULL;
+    END LOOP;
+    numbers := numbers || number;
+    fields := fields || concat('($1)."', replace(each, '"', '""'), '"');
+  END LOOP;
+  RETURN ARRAY[array_to_string(numbers, ','), array_to_string(fields, ',')];
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+  RETURN NULL;
+END
+$_$;
+CREATE FUNCTION asn."ibmsnap_cd_stock$raw"(text, text[], oid, anyelement, anyelement) RETURNS text[]
+    LANGUAGE plpgsql
+    SET "DateStyle" TO 'ISO, YMD'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '3'
+    SET lc_monetary TO 'C'
+    SET exit_on_error TO 'off'
+    AS $_$
+BEGIN
+  RETURN CASE WHEN $2 IS NOT NULL THEN ARRAY[$1, $2[1], $3::text, textin(record_out($4)), textin(record_out($5))] END;
+EXCEPTION WHEN OTHERS THEN
+  RETURN NULL;
 END
 $_$;
 SET default_tablespace = '';
@@ -114,11 +264,11 @@ CREATE TABLE asn.ibmsnap_appenq ( apply_qual text NOT NULL, holder text, host_na
 CREATE TABLE asn.ibmsnap_applytrail ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, full_refresh text, effective_members bigint, set_inserted bigint NOT NULL, set_deleted bigint NOT NULL, set_updated bigint NOT NULL, set_reworked bigint NOT NULL, set_rejected_trxs bigint NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone NOT NULL, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, source_server text NOT NULL, source_owner text, source_table text, target_server text NOT NULL, target_owner text, target_table text, endtime timestamp with time zone NOT NULL, sqlstate text, apperrm text, write_method text, refresh_reason text, asnload text, event_name text );
 CREATE TABLE asn.ibmsnap_capenq ( lock_name text );
 CREATE TABLE asn.ibmsnap_capparms ( retention_limit bigint );
-CREATE TABLE asn.ibmsnap_cd_item ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, label character varying, qty integer, xid integer, xlabel character varying, xqty integer ) WITH (vacuum_truncate='false');
+CREATE TABLE asn.ibmsnap_cd_item ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, label character varying, qty integer, xid integer, xlabel character varying, xqty integer, ibmsnap_raw text[] ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_item REPLICA IDENTITY FULL;
-CREATE TABLE asn.ibmsnap_cd_reading ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, sensor character varying, degrees integer, xsensor character varying, xdegrees integer ) WITH (vacuum_truncate='false');
+CREATE TABLE asn.ibmsnap_cd_reading ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, sensor character varying, degrees integer, xsensor character varying, xdegrees integer, ibmsnap_raw text[] ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_reading REPLICA IDENTITY FULL;
-CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer ) WITH (vacuum_truncate='false');
+CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer, ibmsnap_raw text[] ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_stock REPLICA IDENTITY FULL;
 CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint NOT NULL, intentseq bigint NOT NULL, changes_sum bigint NOT NULL, base_sum bigint );
 CREATE TABLE asn.ibmsnap_conflict_rows ( conflict_id text NOT NULL, row_no bigint NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, row_hash text NOT NULL, row_key text NOT NULL, clashes text NOT NULL, before_image text, replica_image text, master_image text );
@@ -151,16 +301,16 @@ COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
-COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty) FROM stdin;
-31702008	805	2026-12-31 09:47:48.977203+00	I	\N	4	nib	40	\N	\N	\N
-31704728	811	2026-12-31 09:47:49.105284+00	D	\N	2	pen	20	\N	\N	\N
+COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty, ibmsnap_raw) FROM stdin;
+31719328	805	2026-12-31 10:00:34.363553+00	I	\N	4	nib	40	\N	\N	\N	\N
+31722048	811	2026-12-31 10:00:34.472621+00	D	\N	2	pen	20	\N	\N	\N	\N
 \.
-COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees) FROM stdin;
-31702272	806	2026-12-31 09:47:48.982078+00	D	\N	yard	7	\N	\N
-31705008	812	2026-12-31 09:47:49.111236+00	I	\N	roof	5	\N	\N
+COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees, ibmsnap_raw) FROM stdin;
+31719616	806	2026-12-31 10:00:34.36507+00	D	\N	yard	7	\N	\N	\N
+31722328	812	2026-12-31 10:00:34.474429+00	I	\N	roof	5	\N	\N	\N
 \.
-COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31705288	813	2026-12-31 09:47:49.112324+00	U	\N	2	80	2	100
+COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
+31722608	813	2026-12-31 10:00:34.47586+00	U	\N	2	80	2	100	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
@@ -172,37 +322,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-31 09:47:48.430219+00	2429881c14f6ad67	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-31 09:47:48.712919+00	9369dacdd4bc4aab	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-31 09:47:48.881312+00	d12d6ea54c169276	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-31 09:47:49.04027+00	f3991a76a8601cc3	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 10:00:33.929482+00	21c3c4e8ee79e024	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 10:00:34.142023+00	4e3e0f239f469f4f	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 10:00:34.286343+00	4496675f1e0327d0	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 10:00:34.416943+00	0d36425d65088d35	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 09:47:47.858007+00	Y	N
-6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 09:47:47.860494+00	Y	N
-6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 09:47:48.445797+00	Y	N
-6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 09:47:48.720647+00	Y	N
-6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
+6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 10:00:33.454577+00	Y	N
+6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 10:00:33.454951+00	Y	N
+6596fae52772daf0685bc8e9fae9d04f	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 10:00:33.938553+00	Y	N
+6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 10:00:34.151089+00	Y	N
+6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	branch	branch	5	2026-12-31 09:47:48.430219+00
-6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	branch	branch	7	2026-12-31 09:47:48.881312+00
+6596fae52772daf0685bc8e9fae9d04f	R	MAIN	branch	branch	5	2026-12-31 10:00:33.929482+00
+6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	branch	branch	7	2026-12-31 10:00:34.286343+00
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
-public	item	7143f7e4170f6356 dbc44d1ed112ba5b 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
-public	reading	eeb9bd15fd9b739f 5d58a52efd8adb35 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000	0955109a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 2ba5445a 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
-public	stock	2dc038a53fca5b5f 2eedc125b4e18415 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000	534f8ec3 'id' 'integer' '<<origin stock>>.1'?, 863566e1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	d7fe101e 'sensor' 'character varying(20)' '<<origin reading>>.1'?, c481ff11 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	stock	2dc038a53fca5b5f fe2a246b926fdfde 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:767A767 g16759:767A767 g16760:767A767 g16761:767A767 f16395:<<origin stock>> c1:729 c2:729	ddf87405 'id' 'integer' '<<origin stock>>.1'?, 2e9946d1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 09:47:49.04027+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 10:00:34.416943+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	5114f270ce861fa925efaa438fb24934	REPLICATE
+2	9ccc600c227939f61b8446680dc3eb5c	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -219,8 +369,8 @@ COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activa
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-8	805	2026-12-31 09:47:48.977203+00	31702008	31702008	1	0	\N
-9	806	2026-12-31 09:47:48.982078+00	31702272	31702272	1	0	\N
+8	805	2026-12-31 10:00:34.363553+00	31719328	31719328	1	0	\N
+9	806	2026-12-31 10:00:34.36507+00	31719616	31719616	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N
