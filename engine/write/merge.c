@@ -186,7 +186,11 @@ static RowDesc narrow_row_desc(const RowDesc *row_desc, size_t parked, Arena *ar
 static bool next_value(const Mapping *mapping, Parking *parking, Value *value, Arena *arena, Error *error)
 {
     const Column *column = mapping->row_desc.columns[parking->position].column;
-    *value = parking->on_null ? (Value){0} : unused_value(&column->type, parking->next++, arena);
+    Type type = column->type;
+    /* A target that has no such type enforces the source's length with a range check. */
+    if (type.length == 0)
+        type.length = mapping->from_types[parking->position].length;
+    *value = parking->on_null ? (Value){0} : unused_value(&type, parking->next++, arena);
     if (!mapping->target->dialect->rows->fit(column, &column->type, value, arena))
         return true;
     error_set(error, MSG_REFUSED_VALUE, "table %s: the column %s has no unused value left", mapping->label,

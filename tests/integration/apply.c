@@ -74,6 +74,18 @@ SCENARIO(a_swap_with_no_valid_order_is_parked, POSTGRESQL, ANY)
     assert_method("PARK");
 }
 
+SCENARIO(parked_text_fits_the_length_that_the_target_checks, SERVERS, SQLITE)
+{
+    sql(source, "CREATE TABLE locker (id integer PRIMARY KEY, code varchar(20) NOT NULL UNIQUE,"
+                "  sign varchar(2) NOT NULL UNIQUE)");
+    fill(source, "locker", 4, "n, 'c' || n, 's' || n");
+    replicate();
+    sql(source, "UPDATE locker SET code = 'x' || id, sign = 'x' || id;"
+                "UPDATE locker SET code = 'c' || (5 - id), sign = 's' || (5 - id)");
+    request_refresh();
+    cycle_with_refresh();
+}
+
 SCENARIO(a_unique_value_passes_from_a_deleted_row_to_a_new_one, ANY, ANY)
 {
     create_shop(source);
