@@ -1,5 +1,6 @@
 #include "engine/capture/capture.h"
 
+#include "catalog/schedule.h"
 #include "catalog/units.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/prune.h"
@@ -26,6 +27,22 @@ bool capture_has_marked_transactions(const Session *session)
 const char *capture_caveats(const Session *session)
 {
     return session->dialect->capture->caveats(session);
+}
+
+bool capture_timing_needs_transactions(const Timing *timing)
+{
+    return timing->type != TIMING_INTERVAL || timing->commit_count > 0 || span_length(timing->block_span) > 0;
+}
+
+bool capture_member_needs_transactions(const Member *member)
+{
+    return member->state != MEMBER_DISABLED &&
+           (member->structure != STRUCTURE_USER_COPY || member->reads_ccd);
+}
+
+bool capture_can_follow_without_writing(const Session *session)
+{
+    return session->dialect->capture && session->dialect->capture->counter;
 }
 
 bool capture_read_row_transactions(Session *session, bool *by_row, Error *error)

@@ -20,6 +20,13 @@ bool capture_has_marked_transactions(const Session *session);
 /* What applications should know once their database is captured; NULL for nothing. */
 const char *capture_caveats(const Session *session);
 
+/* Whether a set with this timing depends on where the source's transactions end. */
+bool capture_timing_needs_transactions(const Timing *timing);
+/* The same for a member's target. */
+bool capture_member_needs_transactions(const Member *member);
+/* Whether a set that depends on neither can follow this source without writing to it. */
+bool capture_can_follow_without_writing(const Session *session);
+
 MUST_CHECK bool capture_read_row_transactions(Session *session, bool *by_row, Error *error);
 MUST_CHECK bool capture_set_row_transactions(Session *session, bool by_row, Error *error);
 

@@ -1,7 +1,7 @@
 #include "engine/capture/methods.h"
 
-#include "catalog/schedule.h"
 #include "catalog/tables.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/ccd_source.h"
 #include "engine/capture/renewal.h"
 #include "engine/capture/sequencer.h"
@@ -26,17 +26,11 @@ static bool read_control_rows(ChangeSource *source, Error *error)
     return true;
 }
 
-/* Whether the set's targets or its timing depend on where the source's transactions end. */
 static bool needs_units(const SourceRequest *request)
 {
-    const Timing *timing = &request->subscription->set.timing;
-    bool needs =
-        timing->type != TIMING_INTERVAL || timing->commit_count > 0 || span_length(timing->block_span) > 0;
-    for (size_t i = 0; i < request->members->count; i++) {
-        const Member *member = &request->members->items[i];
-        needs = needs || (member->state != MEMBER_DISABLED &&
-                          (member->structure != STRUCTURE_USER_COPY || member->reads_ccd));
-    }
+    bool needs = capture_timing_needs_transactions(&request->subscription->set.timing);
+    for (size_t i = 0; i < request->members->count; i++)
+        needs = needs || capture_member_needs_transactions(&request->members->items[i]);
     return needs;
 }
 

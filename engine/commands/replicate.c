@@ -25,6 +25,8 @@ static void announce(const ReplicationPlan *plan)
     const Table **tables = ARENA_ARRAY(arena, const Table *, plan->added.count);
     for (size_t i = 0; i < plan->added.count; i++)
         tables[i] = plan->added.items[i].mapping->from;
+    if (plan->added.count > 0)
+        sources_announce_writes(subscription, &plan->added.items[0].rows.member);
     if (plan->two_way && plan->added.count > 0)
         replica_announce(subscription, tables, plan->added.count);
     log_notice(subscription->ctx->log, MSG_REPLICATING,

@@ -162,6 +162,17 @@ static void announce_alteration(const Subscription *subscription, const SetReque
                subscription_label(subscription, arena), texts_join(arena, &notices, ", and "));
 }
 
+/* Only a source that is a file is opened for this, since a server may be unreachable. */
+static void announce_new_timing(Subscription *subscription)
+{
+    Address source;
+    Error ignored = {0};
+    if (context_resolve(subscription->ctx, subscription->set.source_server, &source, &ignored) &&
+        source.file && subscription_open_source(subscription, &ignored))
+        sources_announce_writes(subscription, NULL);
+    error_clear(&ignored);
+}
+
 bool set_command_alter(Context *ctx, const SetName *set, const SetRequest *request, bool activates,
                        Error *error)
 {
@@ -183,6 +194,8 @@ bool set_command_alter(Context *ctx, const SetName *set, const SetRequest *reque
                      write_alteration(&subscription, request, activates, &statements, error), error))
         return false;
     announce_alteration(&subscription, request, activates);
+    if (changes_schedule(schedule))
+        announce_new_timing(&subscription);
     return true;
 }
 

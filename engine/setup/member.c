@@ -127,6 +127,7 @@ void member_draft_announce(const MemberDraft *draft)
                    "%s is read whole at each cycle, so a running Apply now runs its set, with all members, "
                    "once a day. For another interval, run: %s --interval 1h",
                    target, subscription_command(subscription, "set alter", draft->arena));
+    sources_announce_writes(subscription, &draft->rows.member);
     if (draft->rows.member.structure == STRUCTURE_REPLICA)
         announce_replica(draft);
     else if (draft->registered)

@@ -35,6 +35,27 @@ void sources_announce_triggers(const Session *source, size_t tables)
                caveats ? caveats : "");
 }
 
+void sources_announce_writes(const Subscription *subscription, const Member *member)
+{
+    const Session *source = subscription->source;
+    if (!source || !capture_can_follow_without_writing(source))
+        return;
+    const char *reason =
+        same_database(source, subscription->control)                          ? "holds its control tables"
+        : subscription->target && same_database(source, subscription->target) ? "is also its target"
+        : member && member->structure == STRUCTURE_REPLICA ? "takes the changes of its replica"
+        : (member && capture_member_needs_transactions(member)) ||
+                capture_timing_needs_transactions(&subscription->set.timing)
+            ? "must store where its transactions end"
+            : NULL;
+    if (reason)
+        log_notice(source->log, MSG_SOURCE_CAVEAT,
+                   "This set writes to %s in each cycle, because that file %s. An application's transaction "
+                   "that reads "
+                   "before it writes should start with BEGIN IMMEDIATE.",
+                   source->address.label, reason);
+}
+
 /* A table that was registered for a view stays registered for as long as a member reads it. */
 static bool release_view_tables(Session *source, const RegistrationExts *extensions, const NameList *tables,
                                 Arena *arena, Error *error)

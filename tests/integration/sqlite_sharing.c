@@ -120,6 +120,18 @@ IN_BOTH_JOURNAL_MODES(set_up_waits_for_an_open_transaction, SQLITE)
     assert_same_tables(source, target);
 }
 
+SCENARIO(set_up_says_which_sets_must_write_to_the_source, SQLITE, ANY)
+{
+    create_items(source, 3);
+    assert_omits(replicate()->err, "BEGIN IMMEDIATE");
+    assert_mentions(dpr(DONE, "replicate", source->name, target->name, "item=item_history", "--type",
+                        "history", "--name", "H", "--once")
+                        ->err,
+                    "where its transactions end", "BEGIN IMMEDIATE");
+    assert_mentions(dpr(DONE, "set", "alter", "Q", "MAIN", "--control", target->name, "--event", "E")->err,
+                    "BEGIN IMMEDIATE");
+}
+
 static bool is_being_read(Db *probe)
 {
     const bool is_locked = try_sql(probe, "BEGIN EXCLUSIVE") != NULL;
