@@ -35,6 +35,7 @@ struct Session {
     bool marks_writes;         /* for a dialect whose mark on replicated writes outlasts the transaction */
     uint64_t settled_shapes;   /* a hash of the tables as they were when the last wait for a restore ended */
     atomic_bool must_give_way; /* set by another thread; see session_may_read_on() */
+    struct LockWatch *watch;   /* of its open transaction, for engine/lock_watch.h; or NULL */
     size_t serial;             /* a counter for the names of cursors and staging tables */
 
     uint64_t

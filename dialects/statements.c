@@ -18,6 +18,11 @@ const char *statement_limit(const Session *session, int64_t rows, Arena *arena)
     return session_format(session, arena, session->dialect->formats->limit, rows);
 }
 
+const char *statement_one_row(const Session *session, int64_t skipped, Arena *arena)
+{
+    return session_format(session, arena, "%s OFFSET %q", statement_limit(session, 1, arena), skipped);
+}
+
 const char *statement_drop_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
     const SchemaOps *schema = session->dialect->schema;

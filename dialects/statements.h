@@ -11,6 +11,8 @@ extern const SqlFormats common_formats;
 
 /* The clause that ends a query after so many rows, with a blank before it. */
 const char *statement_limit(const Session *session, int64_t rows, Arena *arena);
+/* The same for only the row that follows the first `skipped`. Not for a dialect that `lacks_limit`. */
+const char *statement_one_row(const Session *session, int64_t skipped, Arena *arena);
 const char *statement_drop_index(const Session *session, const Table *table, const Index *index,
                                  Arena *arena);
 

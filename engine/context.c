@@ -40,6 +40,7 @@ bool context_start(Context *ctx, const Log *log, bool dry_run, Error *error)
         read_limit("DPR_SORT_BYTES", SORT_BYTES, &ctx->limits.sort_bytes, error) &&
         read_limit("DPR_BLOCK_CHANGES", BLOCK_CHANGES, &block_changes, error) &&
         read_limit("DPR_LOAD_CONNECTIONS", LOAD_CONNECTIONS, &ctx->limits.load_connections, error) &&
+        read_limit("DPR_RANGE_ROWS", 0, &ctx->limits.range_rows, error) &&
         read_limit("DPR_PARALLEL_BYTES", PARALLEL_BYTES, &parallel_bytes, error);
     ctx->limits.parallel_bytes = (int64_t)parallel_bytes;
     ctx->limits.block_changes = (int64_t)block_changes;

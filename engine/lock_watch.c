@@ -221,7 +221,7 @@ static void *watch_read(void *argument)
 
 static void start_thread(LockWatch *watch)
 {
-    const Session *reader = watch->reader;
+    Session *reader = watch->reader;
     watch->address = reader->address;
     watch->pooled = reader->pooled;
     if (watch->pooled)
@@ -232,6 +232,7 @@ static void start_thread(LockWatch *watch)
     watch->log.halt = &watch->ended;
     const int problem = pthread_create(&watch->thread, NULL, watch_read, watch);
     watch->has_thread = problem == 0;
+    reader->watch = watch->has_thread ? watch : NULL;
     if (problem)
         log_warning(watch->ctx->log, MSG_BLIND_READ, "%s: dpr cannot see who waits for its read: %s.",
                     reader->address.label, strerror(problem));
@@ -305,8 +306,17 @@ void lock_watch_add(LockWatch *watch, const char *from)
     pthread_mutex_lock(&watch->lock);
     if (watch->reads.count == 0)
         watch->next_look = clock_ticks() + FIRST_LOOK;
-    texts_add(&watch->reads_arena, &watch->reads, arena_text(&watch->reads_arena, from));
+    if (texts_find(&watch->reads, from) == NOT_FOUND)
+        texts_add(&watch->reads_arena, &watch->reads, arena_text(&watch->reads_arena, from));
     pthread_mutex_unlock(&watch->lock);
+}
+
+void lock_watch_add_table(Session *reader, const Name *table)
+{
+    Arena arena = {0};
+    if (reader->watch)
+        lock_watch_add(reader->watch, session_format(reader, &arena, "%T", table));
+    arena_free(&arena);
 }
 
 bool lock_watch_join(const LockWatch *watch, Session *other, Error *error)
@@ -338,8 +348,10 @@ bool lock_watch_end(LockWatch *watch, bool ok, Error *error)
         session_rollback(reader);
     else
         ok = session_end(reader, ok, error);
-    if (watch->has_thread)
+    if (watch->has_thread) {
         pthread_join(watch->thread, NULL);
+        reader->watch = NULL;
+    }
 
     if (gave_way) {
         Error failure = {0};

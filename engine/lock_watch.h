@@ -28,9 +28,11 @@ MUST_CHECK bool lock_watch_begin(const Context *ctx, Session *reader, WatchMode 
                                  Error *error);
 /*
  * Names tables that the transaction has locked, or is about to read, as SQL that can follow FROM. Some
- * engines find only those who wait for these. The watch may be NULL, here and in the next two.
+ * engines find only those who wait for these. The watch may be NULL, here and for another session.
  */
 void lock_watch_add(LockWatch *watch, const char *from);
+/* The same for one table, if the session's transaction is watched. */
+void lock_watch_add_table(Session *reader, const Name *table);
 
 /* For another session that reads the same snapshot: call the first after its begin. The second ends it. */
 MUST_CHECK bool lock_watch_join(const LockWatch *watch, Session *other, Error *error);

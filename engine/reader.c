@@ -14,6 +14,7 @@ enum {
 typedef struct Ring {
     const ReadRequest *request;
     Cursor cursor;
+    StagedReader staged;
     Batch batches[RING_SIZE];
     bool prepared[RING_SIZE];
 
@@ -33,16 +34,24 @@ static bool prepare(const ReadRequest *request, Batch *batch, Error *error)
     return !request->prepare || request->prepare(request->context, batch, error);
 }
 
+static bool fetch(Ring *ring, Batch *batch, Error *error)
+{
+    if (!ring->request->staged)
+        return cursor_fetch(&ring->cursor, batch, error);
+    return log_may_continue(ring->request->session->log, error) &&
+           staged_reader_fetch(&ring->staged, batch, &ring->cursor.done, error);
+}
+
 static bool read_batch(Ring *ring, Batch *batch, Error *error)
 {
-    return cursor_fetch(&ring->cursor, batch, error) && prepare(ring->request, batch, error);
+    return fetch(ring, batch, error) && prepare(ring->request, batch, error);
 }
 
 /* The reader prepares a batch only while the consumer is busy, so the slower thread is spared that work. */
 static bool read_next(Ring *ring, size_t place)
 {
     Batch *batch = &ring->batches[place];
-    if (!cursor_fetch(&ring->cursor, batch, &ring->error))
+    if (!fetch(ring, batch, &ring->error))
         return false;
     pthread_mutex_lock(&ring->lock);
     ring->prepared[place] = ring->emptied < ring->filled;
@@ -176,11 +185,18 @@ bool reader_run(const ReadRequest *request, Error *error)
     for (size_t i = 0; i < RING_SIZE; i++)
         ring.batches[i] = batch_make(request->selection->fields.count, request->limits);
 
-    const bool ok =
-        cursor_open(&ring.cursor, request->session, request->selection, error) &&
-        (request->consumer_needs_session ? run_spooled(&ring, error) : run_overlapped(&ring, error));
+    if (request->staged)
+        ring.staged = staged_reader_make(request->staged);
+
+    const bool ok = request->staged
+                        ? run_overlapped(&ring, error)
+                        : cursor_open(&ring.cursor, request->session, request->selection, error) &&
+                              (request->consumer_needs_session ? run_spooled(&ring, error)
+                                                               : run_overlapped(&ring, error));
 
     cursor_close(&ring.cursor);
+    if (request->staged)
+        staged_reader_free(&ring.staged);
     for (size_t i = 0; i < RING_SIZE; i++)
         batch_free(&ring.batches[i]);
     error_clear(&ring.error);

@@ -3,12 +3,14 @@
 #define DPR_ENGINE_READER_H
 
 #include "dialects/cursor.h"
+#include "engine/staged_rows.h"
 
 typedef bool BatchStep(void *context, Batch *batch, Error *error);
 
 typedef struct ReadRequest {
     Session *session; /* in a transaction */
     const Selection *selection;
+    const StagedRows *staged; /* optional: its rows, which are then not read from the session */
     BatchLimits limits;
     BatchStep *prepare; /* optional; may run on both threads at once */
     BatchStep *consume; /* runs on the caller's thread */

@@ -43,6 +43,25 @@ static const char *own_rows(const Session *session, const Table *table, Arena *a
     return session_format(session, arena, "%T", &table->name);
 }
 
+/*
+ * An enum or a set is ordered by its number. A text keeps its character set, and takes the column's
+ * collation. An index orders a CHAR with a NO PAD collation otherwise than a comparison does.
+ */
+static const char *literal_of(const Session *session, const Column *column, const char *value, Arena *arena)
+{
+    const TypeKind kind = column->type.kind;
+    if (column->type.padded && text_contains_fold(column->collation, "nopad"))
+        return NULL;
+    if (kind == TYPE_INTEGER || kind == TYPE_DECIMAL || kind == TYPE_BOOLEAN ||
+        mariadb_is_type(column, "enum") || mariadb_is_type(column, "set"))
+        return session_format(session, arena, "concat(%s + 0)", value);
+    if (kind == TYPE_TEXT || kind == TYPE_JSON || kind == TYPE_BYTES)
+        return session_format(session, arena, "concat('_', charset(%s), ' x''', hex(%s), '''')", value,
+                              value);
+    return session_format(session, arena,
+                          kind == TYPE_FLOAT ? "quote(CAST(%s AS double))" : "quote(concat(%s))", value);
+}
+
 static bool send_as_variable(RowWriter *w, const Column *column, const Value *value)
 {
     Session *session = w->session;
@@ -533,6 +552,7 @@ static bool write_staged(Session *session, const Staged *staged, size_t count, W
 const RowOps mariadb_rows = {
     .fit = mariadb_fit,
     .own_rows = own_rows,
+    .literal_of = literal_of,
     .add_source = add_source,
     .most_values = MOST_VALUES,
     .write = write_rows,

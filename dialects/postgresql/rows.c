@@ -21,6 +21,13 @@ static const char *own_rows(const Session *session, const Table *table, Arena *a
     return session_format(session, arena, table->kind == TABLE_PLAIN ? "ONLY %T" : "%T", &table->name);
 }
 
+/* The literal has no type, and so gets the column's. */
+static const char *literal_of(const Session *session, const Column *column, const char *value, Arena *arena)
+{
+    (void)column;
+    return session_format(session, arena, "pg_catalog.format('%%L', %s)", value);
+}
+
 static void add_element(Buffer *array, const Value *value)
 {
     if (value->class == VALUE_NULL) {
@@ -344,6 +351,8 @@ const RowOps postgresql_rows = {
     .fit = postgresql_fit,
     .validate = check_converted,
     .own_rows = own_rows,
+    .literal_of = literal_of,
+    .indexes_row_comparisons = true,
     .add_source = add_source,
     .most_values = SIZE_MAX,
     .write = write_rows,

@@ -18,6 +18,16 @@ static const char *own_rows(const Session *session, const Table *table, Arena *a
     return session_format(session, arena, "%T", &table->name);
 }
 
+/* A text may hold any bytes. The concatenation takes away the affinity that the cast would give it. */
+static const char *literal_of(const Session *session, const Column *column, const char *value, Arena *arena)
+{
+    (void)column;
+    return session_format(session, arena,
+                          "CASE typeof(%s) WHEN 'text' THEN '(CAST(x''' || hex(%s) || ''' AS TEXT) || '''')'"
+                          " ELSE replace(quote(%s), 'Inf', '9e999') END",
+                          value, value, value);
+}
+
 static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters)
 {
     const Rows *rows = source->rows;
@@ -187,6 +197,8 @@ static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind
 const RowOps sqlite_rows = {
     .fit = sqlite_fit,
     .own_rows = own_rows,
+    .literal_of = literal_of,
+    .indexes_row_comparisons = true,
     .add_source = add_source,
     .most_values = MOST_VALUES,
     .write = write_rows,

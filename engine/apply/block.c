@@ -200,6 +200,8 @@ bool block_report(Cycle *cycle, Block *block, Error *error)
 {
     cycle->progress = block->progress;
     cycle->progress.version++;
+    cycle_note_progress(cycle);
+    cycle->block_halvings -= cycle->block_halvings > 0;
     cycle->mixed_starts = cycle->must_write = false;
     cycle->runner->needs_acknowledgement = true;
     skipped_rows_report(&cycle->sink, block);

@@ -6,6 +6,7 @@
 #include "engine/apply/history_update.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/prefetch.h"
+#include "engine/apply/range_load.h"
 #include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
 #include "engine/apply/start_position.h"
@@ -17,9 +18,13 @@
 #define ACKNOWLEDGE_INTERVAL (5 * SECOND)
 /* An application that has just written may have been stopped, so that its file can be replaced. */
 #define FILE_ACKNOWLEDGE_DELAY SECOND
+/* How long a refresh is tried again while DDL or locks keep it from getting anything done. */
+#define LONGEST_STALL (2 * MINUTE)
+#define RESTART_PAUSE (20 * MILLISECOND)
 
 enum {
-    QUIET_POSTPONEMENTS = 3
+    QUIET_POSTPONEMENTS = 3,
+    MOST_HALVINGS = 16
 };
 
 /* ---- One block ---- */
@@ -27,22 +32,21 @@ enum {
 /* A block on its way from the source. */
 typedef struct Fetched {
     int64_t through; /* where it ends */
-    bool netted;     /* by the prefetch thread. Otherwise the source is in a read transaction. */
+    LockWatch *read; /* the source's transaction; NULL where the prefetch thread has netted the block */
 } Fetched;
 
 /* A CCD is consistent only at its own position, so that position is read in the same snapshot as its rows. */
-static bool fetch_from_ccd(Cycle *cycle, Block *block, Error *error)
+static bool fetch_from_ccd(Cycle *cycle, Block *block, Fetched *fetched, Error *error)
 {
     ChangeSource *source = &cycle->source;
-    if (!session_begin(source->session, ACCESS_READ, error))
+    if (!lock_watch_begin(cycle->subscription->ctx, source->session, WATCH_GIVE_WAY, &fetched->read, error))
         return false;
     if (source->ops->update_end(source, source->session, error)) {
         cycle_move_goal(cycle);
         if (block_end_at(cycle, block, cycle->goal, error))
             return true;
     }
-    session_rollback(source->session);
-    return false;
+    return lock_watch_end(fetched->read, false, error);
 }
 
 /* Chooses the source transactions of the block. Without `prefetch`, they are the whole backlog. */
@@ -51,29 +55,28 @@ static bool fetch(Cycle *cycle, Prefetch *prefetch, Block *block, Fetched *fetch
     const ChangeSource *source = &cycle->source;
     BlockLimits limits;
     *fetched = (Fetched){.through = cycle->goal};
-    fetched->netted = prefetch && prefetch_take(prefetch, block, &fetched->through);
-    if (fetched->netted)
+    if (prefetch && prefetch_take(prefetch, block, &fetched->through))
         return block_end_at(cycle, block, fetched->through, error);
     /*
      * A poll must not pick up changes that have just arrived, because they need the set's statements and a
      * trail row.
      */
     if (source->reads_ccd && !cycle->limited_by_event && cycle->is_recorded)
-        return fetch_from_ccd(cycle, block, error);
+        return fetch_from_ccd(cycle, block, fetched, error);
     const bool may_cut =
         prefetch && cycle->skips.active.count == 0 &&
         block_limits(cycle, cycle->progress.synchpoint, prefetch_next_size(prefetch), &limits) &&
         !cycle->mixed_starts;
     return (!may_cut || source->ops->cut_block(source, source->session, &limits, &fetched->through, error)) &&
            block_end_at(cycle, block, fetched->through, error) &&
-           session_begin(source->session, ACCESS_READ, error);
+           lock_watch_begin(cycle->subscription->ctx, source->session, WATCH_GIVE_WAY, &fetched->read, error);
 }
 
 /* Reads the block's changes, and leaves one for each key. The thread then starts on the next block. */
 static bool net(Cycle *cycle, Prefetch *prefetch, Block *block, const Fetched *fetched, Error *error)
 {
     Session *session = cycle->source.session;
-    if (!(fetched->netted || session_end(session, block_net(cycle, block, session, error), error)) ||
+    if ((fetched->read && !lock_watch_end(fetched->read, block_net(cycle, block, session, error), error)) ||
         !block_check_not_pruned(cycle, block, error))
         return false;
     if (prefetch)
@@ -157,7 +160,7 @@ static bool can_continue(Cycle *cycle, size_t snapshots, const Error *failure)
 
 /*
  * The loop ends, because each member becomes a load and is offered to the exit at most once, and each skip is
- * activated once.
+ * activated once. A read that has given way is tried again in smaller parts, for as long as that takes.
  */
 static bool apply_blocks(Cycle *cycle, Prefetch *prefetch, Error *error)
 {
@@ -167,7 +170,9 @@ static bool apply_blocks(Cycle *cycle, Prefetch *prefetch, Error *error)
             return false;
         const size_t snapshots = cycle_count_snapshots(cycle);
         const bool ok = snapshots > 0 ? refresh_run(cycle, error) : apply_next_block(cycle, prefetch, error);
-        if (!ok && !can_continue(cycle, snapshots, error))
+        if (!ok && error_gave_way(error) && snapshots == 0 && cycle->block_halvings < MOST_HALVINGS)
+            cycle->block_halvings += 2;
+        if (!ok && !cycle_resume_after_giving_way(cycle, error) && !can_continue(cycle, snapshots, error))
             return false;
         error_clear(error);
         cycle->result.failed_member = NULL;
@@ -303,10 +308,67 @@ static bool finish_without_block(Cycle *cycle, Error *error)
            ((!cycle->is_recorded && report_is_current(cycle)) || report_success(cycle, NULL, error));
 }
 
+static bool find_start(Cycle *cycle, Error *error)
+{
+    while (!start_position_find(cycle, error))
+        if (!cycle_resume_after_giving_way(cycle, error))
+            return false;
+    return true;
+}
+
+/* A plan that DDL has outdated can fail in any way. */
+static bool was_altered(const Cycle *cycle, const Error *failure)
+{
+    const ChangeSource *source = &cycle->source;
+    Error check = {0};
+    const bool altered = failure->kind != ERROR_CONNECTION && !error_is_caused_by_rows(failure) &&
+                         !source->ops->check_unaltered(source, NULL, source->session, &check) &&
+                         check.id == MSG_TABLE_ALTERED;
+    error_clear(&check);
+    return altered;
+}
+
+/* Whether a refresh that has failed can go on with a new plan. `planned` tells that it had one. */
+static bool may_plan_again(Cycle *cycle, bool planned, const Error *failure)
+{
+    const bool is_busy = failure->kind == ERROR_BUSY && (cycle->ranges || failure->id == MSG_TABLE_ALTERED);
+    if (failure->id == MSG_OVERTAKEN || failure->id == MSG_LEASE_LOST || failure->id == MSG_INTERRUPTED ||
+        (planned && cycle_count_snapshots(cycle) == 0) ||
+        !(is_busy || (planned && cycle->ranges && was_altered(cycle, failure))))
+        return false;
+    cycle->stalled_since = cycle->stalled_since != 0 ? cycle->stalled_since : clock_ticks();
+    return clock_ticks() - cycle->stalled_since < LONGEST_STALL;
+}
+
+static bool apply_as_planned(Cycle *cycle, Error *error)
+{
+    return block_limit_to_event(cycle, error) &&
+           (cycle->two_way && cycle->is_recorded ? cycle->runner->two_way->run(cycle, error)
+                                                 : cycle_apply_backlog(cycle, error));
+}
+
+/* DDL during a refresh is followed within the cycle, so that the ranges which were read are not lost. */
+static bool apply_through_ddl(Cycle *cycle, Error *error)
+{
+    for (bool planned = true;
+         !planned || !(cycle->waiting || cycle->members.count == 0 || apply_as_planned(cycle, error));) {
+        if (!may_plan_again(cycle, planned, error))
+            return false;
+        error_clear(error);
+        log_pause(cycle->subscription->ctx->log, RESTART_PAUSE);
+        plan_forget(&cycle->runner->plan);
+        cycle->result.failed_member = NULL;
+        cycle->mixed_starts = false;
+        planned = find_start(cycle, error);
+        range_load_note_reopened(cycle->ranges);
+    }
+    return true;
+}
+
 static bool run(Cycle *cycle, Error *error)
 {
     SetRunner *runner = cycle->runner;
-    if (!held_lease_confirm(runner, error) || !start_position_find(cycle, error))
+    if (!held_lease_confirm(runner, error) || !find_start(cycle, error))
         return false;
     runner->needs_interval = needs_interval(cycle);
     cycle->waiting = cycle->waiting || is_cancelled(cycle);
@@ -326,11 +388,11 @@ static bool run(Cycle *cycle, Error *error)
         return run_statements_alone(cycle, error);
 
     const int64_t version = cycle->progress.version;
-    if (!block_limit_to_event(cycle, error))
-        return false;
-    if (!(cycle->two_way && cycle->is_recorded ? runner->two_way->run(cycle, error)
-                                               : cycle_apply_backlog(cycle, error)))
-        return false;
+    const bool applied = apply_through_ddl(cycle, error);
+    range_load_free(cycle->ranges);
+    cycle->ranges = NULL;
+    if (!applied || cycle->waiting || cycle->members.count == 0)
+        return applied;
     const bool wrote = cycle->progress.version != version;
     cycle->waiting = !wrote && cycle->mixed_starts;
     return wrote || cycle->waiting || finish_without_block(cycle, error);

@@ -62,6 +62,9 @@ int64_t prefetch_next_size(Prefetch *prefetch)
     const int64_t wanted = prefetch->size > 0 ? prefetch->size + prefetch->size / 2 : FIRST_BLOCK_CHANGES;
     prefetch->size =
         can_run_ahead(prefetch) && subscription->set.statements == 0 && wanted < most ? wanted : most;
+    if (prefetch->cycle->block_halvings > 0)
+        prefetch->size = 1 + ((most < FIRST_BLOCK_CHANGES ? most : FIRST_BLOCK_CHANGES) >>
+                              (prefetch->cycle->block_halvings - 1));
     return prefetch->size;
 }
 
@@ -82,14 +85,15 @@ static void *fetch_ahead(void *argument)
     Prefetch *prefetch = argument;
     const ChangeSource *source = &prefetch->cycle->source;
     Error error = {0};
+    LockWatch *watch = NULL;
     prefetch->through = prefetch->limits.backlog.through;
     prefetch->fetched =
         (prefetch->reader ||
          context_open_second(prefetch->write_set.ctx, source->session, &prefetch->reader, &error)) &&
         (!prefetch->may_cut ||
          source->ops->cut_block(source, prefetch->reader, &prefetch->limits, &prefetch->through, &error)) &&
-        session_begin(prefetch->reader, ACCESS_READ, &error) &&
-        session_end(prefetch->reader, net_members(prefetch, &error), &error);
+        lock_watch_begin(prefetch->write_set.ctx, prefetch->reader, WATCH_GIVE_WAY, &watch, &error) &&
+        lock_watch_end(watch, net_members(prefetch, &error), &error);
     error_clear(&error);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "engine/apply/refresh.h"
 
 #include "engine/apply/plan.h"
+#include "engine/apply/range_load.h"
 #include "engine/load/table_load.h"
 #include "engine/sink/skipped_rows.h"
 
@@ -52,35 +53,52 @@ static void assign_work(Block *block, MemberState *state)
     table_write->mapping = mapping;
 }
 
-/*
- * A member that has no start yet gets the snapshot's position, which keeps later changes from being pruned.
- * Until the target has committed, that start is after the set's position, so after a crash the member is
- * loaded again.
- */
-static bool take_snapshot(Cycle *cycle, Block *block, Error *error)
+static bool has_refresh(const Cycle *cycle)
 {
-    ChangeSource *source = &cycle->source;
-    if (!source->ops->take_snapshot(source, block->write_set.reader, cycle_count_snapshots(cycle) > 0, error))
-        return false;
-    cycle_move_goal(cycle);
-    if (!block_end_at(cycle, block, cycle->goal, error))
-        return false;
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        MemberState *state = &cycle->members.items[i];
-        assign_work(block, state);
-        if (member_needs_snapshot(state) && state->source->start <= 0 &&
-            !source->ops->set_start(source, state->source, cycle->goal, true, error))
-            return false;
-    }
-    return true;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (cycle->members.items[i].refresh)
+            return true;
+    return false;
 }
 
-/* Nets the changes of the members that are not loaded. */
-static bool net_other_members(Cycle *cycle, Block *block, Session *session, Error *error)
+/* A view may turn out to need computing only once the snapshot is taken. A replica's download reads any
+ * table. */
+static Mappings list_snapshot_tables(const Cycle *cycle, Block *block)
 {
-    return session_begin(session, ACCESS_READ, error) &&
-           session_end(session, block_net(cycle, block, session, error), error) &&
+    Mappings tables = {0};
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        const bool is_staged = cycle->ranges && range_load_has_read(cycle->ranges, i);
+        if (block->method ||
+            (!is_staged && (member_needs_snapshot(state) || state->source->kind != SOURCE_CAPTURED)))
+            *LIST_PUSH(&block->arena, tables) = state->table_write->mapping;
+    }
+    return tables;
+}
+
+/* Nets the changes of the members that are not loaded, and brings the staged ones up to date. */
+static bool read_changes(Cycle *cycle, Block *block, const Snapshot *snapshot, Error *error)
+{
+    Session *session = cycle->source.ops->changes_are_rows ? snapshot->reader : cycle->source.session;
+    LockWatch *watch = NULL;
+    if (!lock_watch_begin(cycle->subscription->ctx, session, WATCH_GIVE_WAY, &watch, error))
+        return false;
+    bool ok = (!cycle->ranges || range_load_catch_up(cycle->ranges, session, error)) &&
+              block_net(cycle, block, session, error);
+    ok = lock_watch_end(watch, ok, error);
+    return (cycle->ranges ? range_load_confirm(cycle->ranges, ok, error) : ok) &&
            block_check_not_pruned(cycle, block, error);
+}
+
+static bool fetch(Cycle *cycle, Block *block, const Snapshot *snapshot, Error *error)
+{
+    if ((cycle->ranges && !range_load_check_unaltered(cycle->ranges, snapshot->reader, error)) ||
+        !block_end_at(cycle, block, cycle->goal, error))
+        return false;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        assign_work(block, &cycle->members.items[i]);
+    return read_changes(cycle, block, snapshot, error) &&
+           (!cycle->ranges || range_load_read_rest(cycle->ranges, snapshot->reader, error));
 }
 
 static bool write_with_progress(Cycle *cycle, Block *block, Error *error)
@@ -96,81 +114,93 @@ static bool commit_if(const Sink *sink, bool ok, Error *error)
     return ok && sink->ops->commit(sink, error);
 }
 
-/*
- * Loads from a snapshot on a second session, so that the source is locked only while the snapshot is taken.
- */
-static bool load_beside_writers(Cycle *cycle, Block *block, Error *error)
-{
-    ChangeSource *source = &cycle->source;
-    const Sink *sink = &cycle->sink;
-    Session *reader = block->write_set.reader;
-    if (!table_load_begin_snapshot(reader, table_writes_mappings(&block->write_set.writes, &block->arena),
-                                   error))
-        return false;
-    const bool ok =
-        source->ops->hold_position(source, error) &&
-        session_end(source->session, take_snapshot(cycle, block, error), error) &&
-        net_other_members(cycle, block, source->ops->changes_are_rows ? reader : source->session, error) &&
-        sink->ops->begin(sink, error) && commit_if(sink, write_with_progress(cycle, block, error), error);
-    session_rollback(reader);
-    return ok;
-}
-
 /* The source commits first: the progress row must not name a position that may never exist. */
-static bool load_holding_the_source(Cycle *cycle, Block *block, Error *error)
+static bool write_in_snapshot(Cycle *cycle, Block *block, Snapshot *snapshot, Error *error)
 {
-    Session *source = cycle->source.session;
     const Sink *sink = &cycle->sink;
-    if (!cycle->source.ops->hold_position(&cycle->source, error))
-        return false;
-    const bool fetched = take_snapshot(cycle, block, error) && net_other_members(cycle, block, source, error);
-    if (source == sink->session)
-        return session_end(source, fetched && write_with_progress(cycle, block, error), error);
-    if (!fetched || !sink->ops->begin(sink, error))
-        return session_end(source, false, error);
-    return commit_if(sink, session_end(source, write_with_progress(cycle, block, error), error), error);
+    const bool shares_transaction = snapshot->reader == sink->session;
+    block->write_set.watch = snapshot->watch;
+    const bool begun = fetch(cycle, block, snapshot, error) &&
+                       (!cycle->ranges || range_load_hand_over(cycle->ranges, error)) &&
+                       (shares_transaction || sink->ops->begin(sink, error));
+    const bool ok = snapshot_end(snapshot, begun && write_with_progress(cycle, block, error), error);
+    block->write_set.watch = NULL;
+    return begun && !shares_transaction ? commit_if(sink, ok, error) : ok;
 }
 
+/* All rows are staged by the time the snapshot ends, so the source holds no lock while they are written. */
+static bool write_after_snapshot(Cycle *cycle, Block *block, Snapshot *snapshot, Error *error)
+{
+    const Sink *sink = &cycle->sink;
+    return snapshot_end(snapshot, fetch(cycle, block, snapshot, error), error) &&
+           range_load_hand_over(cycle->ranges, error) && sink->ops->begin(sink, error) &&
+           commit_if(sink, write_with_progress(cycle, block, error), error);
+}
+
+static bool load(Cycle *cycle, Block *block, Session *reader, Error *error)
+{
+    if (cycle->ranges && !range_load_read(cycle->ranges, reader, &block->arena, error))
+        return false;
+    Snapshot snapshot = {.cycle = cycle,
+                         .reader = reader,
+                         .tables = list_snapshot_tables(cycle, block),
+                         .mode = !cycle->ranges && has_refresh(cycle) ? WATCH_BOUNDED : WATCH_GIVE_WAY};
+    return snapshot_begin(&snapshot, error) &&
+           (cycle->ranges && !block->method ? write_after_snapshot : write_in_snapshot)(cycle, block,
+                                                                                        &snapshot, error);
+}
+
+/* One snapshot is faster than ranges and needs no temporary file, so a load keeps to it until it has to give
+ * way. */
 bool refresh_write(Cycle *cycle, Block *block, Error *error)
 {
+    const Context *ctx = cycle->subscription->ctx;
     Session *source = cycle->source.session;
     WriteSet *write_set = &block->write_set;
-    if (!context_open_reader(cycle->subscription->ctx, source, &write_set->reader, error))
+    if (!context_open_reader(ctx, source, &write_set->reader, error))
         return false;
-    const bool ok = write_set->reader == source ? load_holding_the_source(cycle, block, error)
-                                                : load_beside_writers(cycle, block, error);
+    if (!cycle->ranges && ctx->limits.range_rows > 0 && !ctx->dry_run && has_refresh(cycle))
+        cycle->ranges = range_load_new(cycle);
+    const bool ok = load(cycle, block, write_set->reader, error);
     context_close_reader(source, write_set->reader);
+    if (ok) {
+        range_load_free(cycle->ranges);
+        cycle->ranges = NULL;
+    } else if (!cycle->ranges && error_gave_way(error) && cycle_count_snapshots(cycle) > 0) {
+        cycle->ranges = range_load_new(cycle);
+    }
     return ok;
 }
 
-static void warn_of_gaps(const Cycle *cycle)
+static bool is_announced(const Cycle *cycle, const MemberState *state)
+{
+    return names_find(&cycle->announced, &state->member->target) != NOT_FOUND;
+}
+
+static void warn_of_gaps(Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
         const bool loses_history = member_has_history(state->member) && state->source->joined;
-        if (state->refresh && (!state->ordered || loses_history) &&
-            state->plan->member.source.kind != SOURCE_STATIC)
+        if (!state->refresh || is_announced(cycle, state))
+            continue;
+        *LIST_PUSH(&cycle->arena, cycle->announced) = state->member->target;
+        if ((!state->ordered || loses_history) && state->plan->member.source.kind != SOURCE_STATIC)
             log_warning(cycle->subscription->ctx->log, MSG_GAP,
                         loses_history ? "%s goes on after a gap: %s." : "%s gets a full refresh: %s.",
                         state->plan->member.mapping.label, state->refresh);
     }
 }
 
-static bool has_refresh(const Cycle *cycle)
-{
-    for (size_t i = 0; i < cycle->members.count; i++)
-        if (cycle->members.items[i].refresh)
-            return true;
-    return false;
-}
-
+/* A later attempt leaves the starts alone, as they keep the changes since the ranges that have been read. */
 static bool prepare_source(Cycle *cycle, Error *error)
 {
     const SourceMember **members = ARENA_ARRAY(&cycle->arena, const SourceMember *, cycle->members.count);
     size_t count = 0;
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
-        if (state->refresh || (member_needs_snapshot(state) && state->source->start <= 0))
+        const bool is_prepared = cycle->ranges && is_announced(cycle, state) && state->source->start > 0;
+        if (!is_prepared && (state->refresh || (member_needs_snapshot(state) && state->source->start <= 0)))
             members[count++] = state->source;
     }
     return !cycle->source.ops->prepare_load ||
@@ -194,8 +224,10 @@ bool refresh_prepare(Cycle *cycle, Error *error)
             return false;
     }
     cycle->result.failed_member = NULL;
+    if (!prepare_source(cycle, error))
+        return false;
     warn_of_gaps(cycle);
-    return prepare_source(cycle, error);
+    return true;
 }
 
 bool refresh_run(Cycle *cycle, Error *error)

@@ -1,6 +1,8 @@
 /*
  * A full refresh: loads the members that need it from a snapshot at exactly one synchpoint, while writers
  * continue, and brings the other members to that synchpoint in the same transaction.
+ *
+ * Where it fails because it gave way, the cycle's next attempt reads in ranges (range_load.h).
  */
 #ifndef DPR_ENGINE_APPLY_REFRESH_H
 #define DPR_ENGINE_APPLY_REFRESH_H

@@ -166,10 +166,11 @@ static bool read_member(Replay *replay, size_t index, int64_t through, Error *er
     replay->rules = mapping_rules(mapping, NET_CHANGES, write_set->arena);
     replay->net = net_new(replay->rules, write_set->ctx->limits.sort_bytes);
     replay->cancelled = batch_make(mapping->row_desc.width, write_set->ctx->limits.batch);
-    const bool ok = session_begin(mapping->source, ACCESS_READ, error) &&
-                    session_end(mapping->source,
-                                replay->cycle->source.ops->read(&request, add_image, replay, error), error) &&
-                    find_cancelled_keys(replay, error);
+    LockWatch *watch = NULL;
+    const bool ok =
+        lock_watch_begin(write_set->ctx, mapping->source, WATCH_GIVE_WAY, &watch, error) &&
+        lock_watch_end(watch, replay->cycle->source.ops->read(&request, add_image, replay, error), error) &&
+        find_cancelled_keys(replay, error);
     batch_free(&replay->cancelled);
     net_free(replay->net);
     return ok;

@@ -1,6 +1,7 @@
 #include "engine/apply/state.h"
 
 #include "engine/lease.h"
+#include "engine/lock_watch.h"
 
 /* How long a confirmed lease is trusted: less than a standby waits before it takes over. */
 #define TRUSTED_FOR (2 * SECOND)
@@ -40,4 +41,22 @@ void cycle_move_goal(Cycle *cycle)
             source->ops->has_changes(source, state->source, state->from))
             state->recompute = true;
     }
+}
+
+bool cycle_resume_after_giving_way(Cycle *cycle, Error *error)
+{
+    const Log *log = cycle->subscription->ctx->log;
+    if (!error_gave_way(error))
+        return false;
+    log_error(log, error->id == MSG_GAVE_WAY ? SEVERITY_NOTICE : SEVERITY_WARNING, error);
+    error_clear(error);
+    cycle->result.failed_member = NULL;
+    lock_watch_pause(log, ++cycle->losses);
+    return log_may_continue(log, error) && held_lease_confirm(cycle->runner, error);
+}
+
+void cycle_note_progress(Cycle *cycle)
+{
+    cycle->losses = 0;
+    cycle->stalled_since = 0;
 }

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 typedef struct Cycle Cycle;
+typedef struct RangeLoad RangeLoad;
 
 typedef struct ApplyRequest {
     const char *control; /* NULL for *LOCAL */
@@ -159,6 +160,13 @@ struct Cycle {
     bool must_write;   /* a block is due even without changes */
     SkipState skips;
     CycleResult result;
+
+    /* After reads that had to give way, or met DDL. */
+    RangeLoad *ranges;     /* of the refresh that is under way; NULL while that is tried in one snapshot */
+    NameList announced;    /* the members whose refresh has begun, and been logged */
+    int losses;            /* attempts in a row that got nothing done */
+    int block_halvings;    /* blocks are smaller by so many powers of two */
+    int64_t stalled_since; /* by clock_ticks(); 0 while attempts succeed */
 };
 
 static inline bool member_needs_snapshot(const MemberState *state)
@@ -171,6 +179,10 @@ size_t cycle_count_snapshots(const Cycle *cycle);
 bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int64_t through);
 /* Makes the source's new end the goal, and marks the views that have changed by then for recomputing. */
 void cycle_move_goal(Cycle *cycle);
+
+/* If the error is that of a read that gave way: logs and clears it, and waits before the next attempt. */
+MUST_CHECK bool cycle_resume_after_giving_way(Cycle *cycle, Error *error);
+void cycle_note_progress(Cycle *cycle);
 
 /*
  * Fails with MSG_LEASE_LOST where a standby has taken over from this process, as after a long pause. A single

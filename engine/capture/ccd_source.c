@@ -94,7 +94,7 @@ static bool locate(const ChangeSource *source, int64_t position, ProgressRow *pr
 static bool take_snapshot(ChangeSource *source, Session *reader, bool loads, Error *error)
 {
     (void)loads;
-    return update_end(source, reader, error) && source_check_unaltered(source, reader, error);
+    return update_end(source, reader, error) && source_check_plans(source, reader, error);
 }
 
 const SourceOps ccd_source = {
@@ -114,6 +114,7 @@ const SourceOps ccd_source = {
     .acknowledge = source_acknowledge,
     .hold_position = source_hold_position,
     .take_snapshot = take_snapshot,
+    .check_unaltered = source_check_unaltered,
     .set_start = source_set_start,
     .note_own_ddl = source_note_own_ddl,
     .changes_are_rows = true,

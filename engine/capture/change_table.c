@@ -1,5 +1,6 @@
 #include "engine/capture/change_table.h"
 
+#include "engine/lock_watch.h"
 #include "engine/mapping/target_types.h"
 #include "engine/reader.h"
 
@@ -177,6 +178,7 @@ static bool read_sides(const ChangeRequest *request, const ImageQuery *sides, si
                                  .limits = request->limits->batch,
                                  .consume = visit_batch,
                                  .context = &visit};
+    lock_watch_add_table(request->session, &request->table->changes_in);
     return reader_run(&reading, error);
 }
 
@@ -226,6 +228,7 @@ bool change_table_read_start_rows(const ChangeRequest *request, ImageVisitor *vi
     const Range earlier = {0, request->range.after};
     const char *const is_marker = FIELD_OPERATION " IN ('T', 'G')";
     Arena arena = {0};
+    lock_watch_add_table(request->session, &table->table->name);
     const char *touched = has_touched_key(request, &arena);
     const char *kept = query_all(table, NULL, false, &arena);
     const char *applied = query_range(table, earlier, NULL, false, &arena);
@@ -247,6 +250,7 @@ bool change_table_find_markers(const ChangeRequest *request, bool *truncated, bo
 {
     Arena *arena = request->arena;
     Rows found;
+    lock_watch_add_table(request->session, &request->table->changes_in);
     if (!session_query(request->session, arena, &found, error,
                        "SELECT count(CASE WHEN gap > coalesce(truncation, -1) THEN 1 END), count(truncation) "
                        "FROM (SELECT"
@@ -269,5 +273,6 @@ bool change_table_aggregate(const ChangeRequest *request, RowVisitor *visit, voi
                        "(SELECT * FROM %s AS changes WHERE " FIELD_OPERATION " IN ('I', 'U', 'D'))",
                        query_range(request->table, request->range, NULL, false, request->arena));
     const Selection selection = mapping_select_source(of_changes, request->arena);
+    lock_watch_add_table(request->session, &request->table->changes_in);
     return cursor_each(request->session, &selection, request->limits->batch, visit, context, error);
 }

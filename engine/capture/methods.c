@@ -182,5 +182,5 @@ bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *sourc
 
 bool source_require_unaltered(const ChangeSource *source, Error *error)
 {
-    return source_check_unaltered(source, source->session, error);
+    return source_check_plans(source, source->session, error);
 }

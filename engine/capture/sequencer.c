@@ -147,6 +147,21 @@ static bool has_new_units(const Session *source, const SequencerView *view)
            (view->head && changes_are_counted(source) && !text_equal(view->head->horizon, view->horizon));
 }
 
+/*
+ * A load's reader goes on for long, and must not keep its locks on the change tables of tables that it does
+ * not read. Rolling back to a savepoint frees them, and leaves the snapshot that it has taken before.
+ */
+static bool gather_unit(Session *source, Session *reader, SequencerView *view, Arena *arena, Error *error)
+{
+    if (reader != source && !session_begin(reader, ACCESS_READ, error))
+        return false;
+    const bool ok = source->dialect->capture->gather_unit(
+        source, reader, &view->tables, view->head->synchpoint + 1, arena, &view->changed, error);
+    if (reader != source)
+        session_rollback(reader);
+    return ok;
+}
+
 static bool number_units(Session *source, Session *reader, SequencerView *view, Arena *arena, Error *error)
 {
     const CaptureOps *capture = source->dialect->capture;
@@ -157,7 +172,7 @@ static bool number_units(Session *source, Session *reader, SequencerView *view, 
         return true;
     const int64_t head = view->head->synchpoint;
     return (capture->transactions == TRANSACTIONS_UNKNOWN
-                ? capture->gather_unit(source, reader, &view->tables, head + 1, arena, &view->changed, error)
+                ? gather_unit(source, reader, view, arena, error)
                 : changes_number(source, &view->changed, (Horizons){view->head->horizon, view->horizon}, head,
                                  &units, error)) &&
            (!has_new_units(source, view) || add_pass(source, view, units, view->horizon, arena, error));

@@ -120,6 +120,13 @@ typedef struct ChangeSource {
     SourceState *state; /* the implementation's own */
 } ChangeSource;
 
+/* Whether the member's changes after `from` are all that has happened to its values since, as far as is
+ * known. */
+bool source_member_follows_from(const SourceMember *member, int64_t from);
+/* Whether DDL can change values there in a way that only opening the source finds, and check_unaltered() not.
+ */
+bool source_hides_ddl(const ChangeSource *source);
+
 /* Where the next block may end. */
 typedef struct BlockLimits {
     Range backlog;
@@ -194,6 +201,12 @@ struct SourceOps {
      * snapshot. With `loads` it is a position that no earlier cycle had.
      */
     bool (*take_snapshot)(ChangeSource *source, Session *reader, bool loads, Error *error);
+    /*
+     * Fails with MSG_TABLE_ALTERED where `reader` finds DDL on the member's table that the source has yet to
+     * judge; with NULL, on that of any member. take_snapshot() fails so only where a plan is outdated.
+     */
+    bool (*check_unaltered)(const ChangeSource *source, const SourceMember *member, Session *reader,
+                            Error *error);
     /* Keeps the member's changes from this position on. With `if_unset`, only where it has no start yet. */
     bool (*set_start)(const ChangeSource *source, const SourceMember *member, int64_t position, bool if_unset,
                       Error *error);

@@ -77,14 +77,17 @@ static bool read_shapes(const ChangeSource *source, Session *session, const char
 }
 
 /* The plans were made before the reader took its locks, and an outdated plan could leave a column out. */
-bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *error)
+static bool check_shapes(const ChangeSource *source, Session *reader, bool strictly, Error *error)
 {
     const char **shapes = NULL;
     if (!read_shapes(source, reader, &shapes, error))
         return false;
     for (size_t i = 0; i < source->members.count; i++) {
         const SourceMember *each = &source->members.items[i];
-        if (shapes[i] && !shape_find_gap(each->schema_version, shapes[i]))
+        const char *planned = each->schema_version;
+        if (shapes[i] && !shape_find_gap(planned, shapes[i]) &&
+            (!strictly || (shape_same_part(planned, shapes[i], SHAPE_DEFINITION) &&
+                           !shape_hides_alteration(planned, shapes[i]))))
             continue;
         error_set(error, MSG_TABLE_ALTERED, "the source table %s was altered while the refresh started",
                   each->member->source.name);
@@ -92,6 +95,26 @@ bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *
         return FAIL_ADVISING(error, "Run the command again.");
     }
     return true;
+}
+
+bool source_check_plans(const ChangeSource *source, Session *reader, Error *error)
+{
+    return check_shapes(source, reader, false, error);
+}
+
+bool source_check_unaltered(const ChangeSource *source, const SourceMember *member, Session *reader,
+                            Error *error)
+{
+    Arena arena = {0};
+    ChangeSource checked = *source;
+    checked.arena = &arena;
+    if (member) {
+        checked.members.items += member - source->members.items;
+        checked.members.count = 1;
+    }
+    const bool ok = check_shapes(&checked, reader, true, error);
+    arena_free(&arena);
+    return ok;
 }
 
 bool source_fail_ccd_reset(Error *error)

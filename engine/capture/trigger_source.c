@@ -250,7 +250,7 @@ static bool take_snapshot(ChangeSource *source, Session *reader, bool loads, Err
     if (!source_read_registrations(source, state->previews ? reader : source->session, error))
         return false;
     set_end_to_newest(source);
-    return source_check_unaltered(source, reader, error);
+    return source_check_plans(source, reader, error);
 }
 
 static bool set_start(const ChangeSource *source, const SourceMember *member, int64_t position, bool if_unset,
@@ -296,6 +296,7 @@ const SourceOps trigger_source = {
     .prepare_load = prepare_load,
     .hold_position = hold_position,
     .take_snapshot = take_snapshot,
+    .check_unaltered = source_check_unaltered,
     .set_start = set_start,
     .start_now = start_now,
     .catch_up = catch_up,

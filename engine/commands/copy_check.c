@@ -366,13 +366,14 @@ bool copy_check_run(Context *ctx, const CopyRequest *request, CheckReport *repor
     WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
     write_set.reader = source;
     report->tables = selected_tables.count;
-    bool ok =
-        plan_tables(&write_set, source, request, &selected_tables, report, error) &&
-        table_load_begin_snapshot(source, table_writes_mappings(&write_set.writes, write_set.arena), error);
+    bool ok = plan_tables(&write_set, source, request, &selected_tables, report, error) &&
+              lock_watch_begin(ctx, source, WATCH_REPORT, &write_set.watch, error);
     if (ok) {
-        ok = session_begin(target, ACCESS_READ, error) &&
+        ok = table_load_lock_all(write_set.watch, source,
+                                 table_writes_mappings(&write_set.writes, write_set.arena), error) &&
+             session_begin(target, ACCESS_READ, error) &&
              session_end(target, check_all(&write_set, report, summary, error), error);
-        session_rollback(source);
+        ok = lock_watch_end(write_set.watch, ok, error);
     }
     write_set_free(&write_set);
     return ok;

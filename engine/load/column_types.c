@@ -2,6 +2,7 @@
 
 #include "base/convert.h"
 #include "base/datetime.h"
+#include "engine/load/table_load.h"
 #include "engine/sql/expression.h"
 
 #include <inttypes.h>
@@ -110,9 +111,7 @@ bool column_types_scan(const WriteSet *write_set, const Mapping *mapping, Type *
         write_set->target->dialect->schema->declare(write_set->target, &scan.profiles[i].declared,
                                                     &mapping->columns.items[i].from->type, write_set->arena);
 
-    const Selection selection = mapping_select_source(mapping, write_set->arena);
-    const bool ok =
-        cursor_each(write_set->reader, &selection, write_set->ctx->limits.batch, profile_row, &scan, error);
+    const bool ok = table_load_each_row(write_set, mapping, profile_row, &scan, error);
     arena_free(&scan.arena);
 
     *widened = false;

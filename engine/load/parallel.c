@@ -47,8 +47,8 @@ typedef struct LoadWorker {
 
 struct ParallelLoad {
     WriteSet *write_set;
-    const char *snapshot;
-    LoadTask *tasks; /* the largest first */
+    const char *snapshot; /* NULL where the rows are staged */
+    LoadTask *tasks;      /* the largest first */
     size_t task_count;
     atomic_size_t next_task;
     LoadWorker *workers;
@@ -91,9 +91,10 @@ static bool connect_worker(LoadWorker *worker, Error *error)
     const WriteSet *write_set = parallel->write_set;
     return context_open_second(&worker->ctx, write_set->reader, &worker->reader, error) &&
            context_open_second(&worker->ctx, write_set->target, &worker->target, error) &&
-           session_begin(worker->reader, ACCESS_READ, error) &&
-           lock_watch_join(write_set->watch, worker->reader, error) &&
-           worker->reader->dialect->parallel->join(worker->reader, parallel->snapshot, error);
+           (!parallel->snapshot ||
+            (session_begin(worker->reader, ACCESS_READ, error) &&
+             lock_watch_join(write_set->watch, worker->reader, error) &&
+             worker->reader->dialect->parallel->join(worker->reader, parallel->snapshot, error)));
 }
 
 /* One failure ends a worker, as its read of the snapshot may have failed with it. */
@@ -133,8 +134,8 @@ static bool can_use_workers(const WriteSet *write_set, const TableWrites *eligib
 {
     bool can = eligible->count > 1 && write_set->ctx->limits.load_connections > 1 &&
                write_set->reader->dialect->parallel && write_set->reader != write_set->target &&
-               write_set->reader->connection.depth == 1 && !write_set->reader->pooled &&
-               !write_set->target->pooled;
+               (eligible->items[0]->mapping->staged || write_set->reader->connection.depth == 1) &&
+               !write_set->reader->pooled && !write_set->target->pooled;
     for (size_t i = 0; can && i < write_set->writes.count; i++)
         can = !write_set->writes.items[i]->rejects;
     return can;
@@ -252,7 +253,8 @@ bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **sta
         return false;
     if (!prefix)
         return true;
-    if (!write_set->reader->dialect->parallel->share_snapshot(write_set->reader, write_set->arena,
+    if (!eligible.items[0]->mapping->staged &&
+        !write_set->reader->dialect->parallel->share_snapshot(write_set->reader, write_set->arena,
                                                               &parallel->snapshot, error))
         return false;
     for (size_t i = 0; i < parallel->task_count; i++)
@@ -317,7 +319,7 @@ bool parallel_collect(ParallelLoad *parallel, TableWrites *returned, Error *erro
         if (!await_task(parallel, task, error) ||
             (atomic_load(&task->state) == TASK_LOADED && !move_in(parallel->write_set, task, &moved, error)))
             return false;
-        if (!moved && !session_may_read_on(parallel->write_set->reader, error))
+        if (!moved && parallel->snapshot && !session_may_read_on(parallel->write_set->reader, error))
             return false;
         if (!moved)
             *LIST_PUSH(parallel->write_set->arena, *returned) = task->table_write;

@@ -1,9 +1,10 @@
 /*
  * Loads and indexes the large new tables of a write set in parallel, on connections of their own.
  *
- * All workers read the write set's snapshot. Each table is committed in a hidden schema, and the write set's
- * transaction then moves it into place, so the tables still appear at once or not at all. A table that fails
- * here, for any reason, is given back, and the write set loads it in the ordinary way or reports the error.
+ * All workers read the write set's snapshot, or its staged rows. Each table is committed in a hidden schema,
+ * and the write set's transaction then moves it into place, so the tables still appear at once or not at all.
+ * A table that fails here, for any reason, is given back, and the write set loads it in the ordinary way or
+ * reports the error.
  */
 #ifndef DPR_ENGINE_LOAD_PARALLEL_H
 #define DPR_ENGINE_LOAD_PARALLEL_H

@@ -434,6 +434,29 @@ static bool may_stay_broken(const TableDesigner *d, const ForeignKey *key)
                                                                        table_key(d->from) != NULL)));
 }
 
+/*
+ * Staged rows have no snapshot any more, so the check reads the source as it is now. If that has to give way,
+ * the target's own check decides.
+ */
+static bool check_foreign_key(const TableDesigner *d, const ForeignKey *key, const char **why, Error *error)
+{
+    Session *reader = d->write_set->reader;
+    const SchemaOps *source = reader->dialect->schema;
+    LockWatch *watch = NULL;
+    if (!d->mapping->staged)
+        return source->check_foreign_key(reader, key, why, error);
+    if (!lock_watch_begin(d->write_set->ctx, reader, WATCH_GIVE_WAY, &watch, error))
+        return false;
+    lock_watch_add_table(reader, &key->child);
+    lock_watch_add_table(reader, &key->parent);
+    if (lock_watch_end(watch, source->check_foreign_key(reader, key, why, error), error))
+        return true;
+    if (!error_gave_way(error))
+        return false;
+    error_clear(error);
+    return true;
+}
+
 static bool design_foreign_key(const TableDesigner *d, const ForeignKey *from, Error *error)
 {
     const SchemaOps *source = d->write_set->reader->dialect->schema;
@@ -465,7 +488,7 @@ static bool design_foreign_key(const TableDesigner *d, const ForeignKey *from, E
     else if (mismatch)
         why = mismatch;
     else if (source->check_foreign_key && !may_stay_broken(d, from) &&
-             !source->check_foreign_key(d->write_set->reader, &original, &why, error))
+             !check_foreign_key(d, &original, &why, error))
         return false;
 
     if (why || !parent) {

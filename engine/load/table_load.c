@@ -31,9 +31,11 @@ bool table_load_target_is_empty(const Mapping *mapping, bool *empty, Error *erro
 
 bool table_load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error)
 {
-    *rows = mapping->where ? 0 : mapping->from->estimated_rows;
-    if (*rows > 0 || !reader->log->progress || mapping->group_by || mapping->from->kind == TABLE_VIEW ||
-        mapping->from->kind == TABLE_EXTERNAL)
+    *rows = mapping->staged  ? staged_rows_estimate(mapping->staged)
+            : mapping->where ? 0
+                             : mapping->from->estimated_rows;
+    if (*rows > 0 || mapping->staged || !reader->log->progress || mapping->group_by ||
+        mapping->from->kind == TABLE_VIEW || mapping->from->kind == TABLE_EXTERNAL)
         return true;
     Arena arena = {0};
     const bool ok = session_query_integer(reader, rows, error, "SELECT count(*) FROM %s",
@@ -104,6 +106,7 @@ static bool read_source(WriteSet *write_set, RowLoad *load, Error *error)
     const Selection selection = mapping_select_source(mapping, write_set->arena);
     const ReadRequest request = {.session = write_set->reader,
                                  .selection = &selection,
+                                 .staged = mapping->staged,
                                  .limits = write_set->ctx->limits.batch,
                                  .prepare = load->table_write->rejects ? NULL : fit_batch,
                                  .consume = take_source_batch,
@@ -117,6 +120,33 @@ static bool read_source(WriteSet *write_set, RowLoad *load, Error *error)
         return false;
     log_progress(write_set->target->log, load->progress);
     return reader_run(&request, error);
+}
+
+typedef struct RowVisit {
+    RowVisitor *visit;
+    void *context;
+} RowVisit;
+
+static bool visit_batch(void *context, Batch *batch, Error *error)
+{
+    const RowVisit *each = context;
+    for (size_t r = 0; r < batch->rows.count; r++)
+        if (!each->visit(each->context, rows_at(&batch->rows, r), error))
+            return false;
+    return true;
+}
+
+bool table_load_each_row(const WriteSet *write_set, const Mapping *mapping, RowVisitor *visit, void *context,
+                         Error *error)
+{
+    const Selection selection = mapping_select_source(mapping, write_set->arena);
+    return reader_run(&(ReadRequest){.session = write_set->reader,
+                                     .selection = &selection,
+                                     .staged = mapping->staged,
+                                     .limits = write_set->ctx->limits.batch,
+                                     .consume = visit_batch,
+                                     .context = &(RowVisit){visit, context}},
+                      error);
 }
 
 static bool fill_by_batches(WriteSet *write_set, TableWrite *table_write, Error *error)
@@ -156,7 +186,7 @@ static bool try_relay(WriteSet *write_set, TableWrite *table_write, bool *relaye
     const RowOps *ops = target->dialect->rows;
     *relayed = false;
     if (!ops->relay || write_set->ctx->dry_run || !mapping_is_exact(mapping) || table_write->rejects ||
-        mapping->tag.column || table_write->check)
+        mapping->tag.column || table_write->check || mapping->staged)
         return true;
 
     const Selection selection = mapping_select_source(mapping, write_set->arena);

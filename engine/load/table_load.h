@@ -17,6 +17,10 @@ MUST_CHECK bool table_load_compare(WriteSet *write_set, TableWrite *table_write,
 MUST_CHECK bool table_load_find_differences(WriteSet *write_set, TableWrite *table_write, Delta *differences,
                                             Error *error);
 
+/* Visits the rows that a load of this mapping gets. The visitor must not use the reader. */
+MUST_CHECK bool table_load_each_row(const WriteSet *write_set, const Mapping *mapping, RowVisitor *visit,
+                                    void *context, Error *error);
+
 MUST_CHECK bool table_load_target_is_empty(const Mapping *mapping, bool *empty, Error *error);
 /* Estimates the source's rows for a progress bar. They are counted only if a bar is shown. */
 MUST_CHECK bool table_load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);

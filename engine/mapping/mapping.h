@@ -12,6 +12,8 @@
 #include "engine/mapping/tag.h"
 #include "engine/net.h"
 
+typedef struct StagedRows StagedRows;
+
 /* Where a target column's value comes from. All but the first are metadata: they describe a change, not a
  * row. */
 typedef enum Fill {
@@ -56,7 +58,8 @@ typedef struct Mapping {
     const char *subquery; /* a query that is read in the place of the table; or NULL */
     const char *where;    /* the source's SQL; NULL for all rows */
     const char *group_by;
-    Tag tag; /* if there is one, it is the first of the columns */
+    const StagedRows *staged; /* the rows, where they have been read ahead of their load; or NULL */
+    Tag tag;                  /* if there is one, it is the first of the columns */
     struct {
         MappedColumn *items;
         size_t count;

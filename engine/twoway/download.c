@@ -470,11 +470,9 @@ static bool check_loaded_keys(Block *block, Error *error)
         const Mapping *down = write_set->writes.items[i]->mapping;
         if (!write_set->writes.items[i]->load || down->distinct_key)
             continue;
-        const Selection selection = mapping_select_source(down, write_set->arena);
         Pair pair;
         if (!pair_make(down, write_set->arena, &pair, error) ||
-            !cursor_each(write_set->reader, &selection, write_set->ctx->limits.batch, check_key, &pair,
-                         error))
+            !table_load_each_row(write_set, down, check_key, &pair, error))
             return false;
     }
     return true;

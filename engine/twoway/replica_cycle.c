@@ -218,7 +218,11 @@ static bool run_attempts(TwoWayCycle *two_way, Error *error)
         const bool ok = run_attempt(two_way, error);
         if (loads > 0)
             cycle->runner->plan.signature = NULL;
-        if (ok || cycle->progress.version != version ||
+        if (!ok && cycle->progress.version == version && cycle_resume_after_giving_way(cycle, error)) {
+            prepared = 0;
+            continue;
+        }
+        if (ok || cycle->progress.version != version || (loads > 0 && error->id == MSG_TABLE_ALTERED) ||
             (cycle_count_snapshots(cycle) <= loads && !may_retry(two_way, deadline, error)))
             return ok;
         error_clear(error);

@@ -98,7 +98,7 @@ start_servers() {
             max_connections=$((100 + 3 * ${BENCH_SHOPS:-50}))
     done
     PATH=$programs:$PATH
-    unset DPR_BATCH_ROWS DPR_BLOCK_CHANGES DPR_SORT_BYTES DPR_LOAD_CONNECTIONS DPR_PARALLEL_BYTES
+    unset DPR_BATCH_ROWS DPR_BLOCK_CHANGES DPR_SORT_BYTES DPR_LOAD_CONNECTIONS DPR_PARALLEL_BYTES DPR_RANGE_ROWS
 }
 
 # The script's server never syncs, for dpr and its peers alike.

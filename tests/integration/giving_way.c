@@ -56,3 +56,53 @@ SCENARIO(a_copy_says_whom_it_blocks, SERVERS, POSTGRESQL)
     assert_mentions(finish(process, DONE)->err, text("session %s of app (TRUNCATE TABLE item)", session));
     assert_same_tables(source, target);
 }
+
+/* The load has written a row of `item`, and has not read `other` yet. */
+static void create_gated_tables(void)
+{
+    create_items(source, 20);
+    sql(source, "CREATE TABLE other (id integer PRIMARY KEY, label text); CREATE TABLE plain (id integer)");
+    fill(source, "other", 20, "n, 'other ' || n");
+    fill(source, "plain", 20, "n % 3");
+    replicate();
+    sql(target, "DELETE FROM item; DELETE FROM plain; UPDATE other SET label = 'stale' WHERE id < 5");
+    sql(target, "INSERT INTO item VALUES (99, 'stray')");
+    close_gate("item");
+    request_refresh();
+}
+
+/* Apply's own triggers are renewed after each ALTER, so only a wait that would never end is a failure. */
+SCENARIO(a_refresh_gives_way_to_a_migration, SERVERS, POSTGRESQL)
+{
+    create_gated_tables();
+    Process *process = held_at_the_target(dpr_in_background("apply", "Q", "--control", target->name));
+    limit_lock_waits(source, 30);
+    sql(source, "ALTER TABLE item ADD COLUMN note varchar(10)");
+    sql(source, "UPDATE item SET note = 'noted' WHERE id = 3");
+    sql(source, "ALTER TABLE item ADD COLUMN stock integer NOT NULL DEFAULT 7");
+    open_gate();
+    await_in_step(process);
+    assert_mentions(stop_with(process, SIGTERM, DONE)->err, "DPR1401", "ALTER TABLE item ADD COLUMN note");
+}
+
+SCENARIO(a_first_load_gives_way_and_goes_on, SERVERS, POSTGRESQL)
+{
+    create_items(source, 20);
+    create_items(target, 0);
+    const char *tables = "CREATE TABLE other (id integer PRIMARY KEY); CREATE TABLE plain (id integer)";
+    sql(source, tables);
+    sql(target, tables);
+    fill(source, "other", 20, "n");
+    fill(source, "plain", 20, "n % 3");
+    close_gate("item");
+    Process *process = held_at_the_target(
+        dpr_in_background("replicate", source->name, target->name, "--once", "--name", "Q"));
+    limit_lock_waits(source, 30);
+    sql(source, "TRUNCATE TABLE other; INSERT INTO other VALUES (77); DELETE FROM item WHERE id = 2");
+    assert_rows(target, "SELECT count(*) FROM item", "0");
+    open_gate();
+    assert_mentions(finish(process, DONE)->err, "DPR1401", "TRUNCATE TABLE other");
+    assert_same_tables(source, target);
+    assert_int_equal(refreshes(), 1);
+    cycle();
+}
