@@ -82,6 +82,11 @@ typedef struct RegistrationExt {
     const char *fed_by;         /* the set that fills the CCD, where that is known */
     int64_t rewrite_synchpoint; /* DDL may have changed values just before this; or NO_NUMBER */
     int64_t unsettled; /* unless NO_NUMBER, the changes may not be read; see engine/capture/reshape.h */
+    /*
+     * The last synchpoint that plain triggers have recorded (see Recording.plain): 0 for none, or
+     * STILL_PLAIN. NO_NUMBER where the engine has only one kind of triggers, and for those of format 1.
+     */
+    int64_t plain_through;
 } RegistrationExt;
 
 /* IBMSNAP_PASS: one run of the sequencer; see units.h. The newest pass is called the head. */
@@ -104,8 +109,9 @@ typedef struct PruneControl {
     int64_t
         synchpoint; /* where its changes begin; NULL before the first load; 0 asks for the newest position */
     int64_t synchtime;
-    bool joined;    /* the set's acknowledged position applies to this member too */
-    bool reads_ccd; /* a copy of Member.reads_ccd */
+    bool joined;     /* the set's acknowledged position applies to this member too */
+    bool reads_ccd;  /* a copy of Member.reads_ccd */
+    bool plain_copy; /* see engine/capture/plain_capture.h */
 } PruneControl;
 
 /* IBMSNAP_PRUNE_SET, for each set. */

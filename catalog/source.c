@@ -114,26 +114,31 @@ bool prune_control_ensure_start(Session *source, const SetKey *set, const Name *
     return update_prune_control(source, set, target, synchpoint, " AND coalesce(SYNCHPOINT, 0) = 0", error);
 }
 
-bool prune_control_set_joined(Session *source, const PruneControl *prune_control, Error *error)
+static bool set_flag(Session *source, const PruneControl *prune_control, const char *column, bool value,
+                     Error *error)
 {
     Arena arena = {0};
     const bool ok = session_execute(
-        source, error, "UPDATE %C SET JOINED = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        PRUNE_CONTROL_TABLE, flag_code(true), set_key_condition(source, &prune_control->set, &arena),
+        source, error, "UPDATE %C SET %s = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
+        PRUNE_CONTROL_TABLE, column, flag_code(value), set_key_condition(source, &prune_control->set, &arena),
         prune_control->target.schema, prune_control->target.name);
     arena_free(&arena);
     return ok;
 }
 
+bool prune_control_set_joined(Session *source, const PruneControl *prune_control, Error *error)
+{
+    return set_flag(source, prune_control, "JOINED", true, error);
+}
+
+bool prune_control_set_plain(Session *source, const PruneControl *prune_control, Error *error)
+{
+    return set_flag(source, prune_control, "PLAIN_COPY", prune_control->plain_copy, error);
+}
+
 bool prune_control_hold_changes(Session *source, const PruneControl *prune_control, Error *error)
 {
-    Arena arena = {0};
-    const bool ok = session_execute(
-        source, error, "UPDATE %C SET READS_CCD = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        PRUNE_CONTROL_TABLE, flag_code(false), set_key_condition(source, &prune_control->set, &arena),
-        prune_control->target.schema, prune_control->target.name);
-    arena_free(&arena);
-    return ok;
+    return set_flag(source, prune_control, "READS_CCD", false, error);
 }
 
 bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all, Error *error)

@@ -55,6 +55,7 @@ MUST_CHECK bool prune_controls_move(Session *source, const Name *from, const Nam
 MUST_CHECK bool prune_control_ensure_start(Session *source, const SetKey *set, const Name *target,
                                            int64_t synchpoint, Error *error);
 MUST_CHECK bool prune_control_set_joined(Session *source, const PruneControl *prune_control, Error *error);
+MUST_CHECK bool prune_control_set_plain(Session *source, const PruneControl *prune_control, Error *error);
 /* Makes pruning wait for a member that was meant to read an internal CCD. */
 MUST_CHECK bool prune_control_hold_changes(Session *source, const PruneControl *prune_control, Error *error);
 

@@ -87,6 +87,7 @@ static const ControlColumn extension_columns[] = {
     COLUMN(RegistrationExt, "FED_BY", TEXT, OPTIONAL, fed_by),
     TYPED(RegistrationExt, "REWRITE_SYNCHPOINT", NUMBER, OPTIONAL, rewrite_synchpoint, 2, 0),
     TYPED(RegistrationExt, "UNSETTLED", NUMBER, OPTIONAL, unsettled, 2, 0),
+    TYPED(RegistrationExt, "PLAIN_THROUGH", NUMBER, OPTIONAL, plain_through, 2, 0),
 };
 const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(RegistrationExt));
 
@@ -114,6 +115,7 @@ static const ControlColumn prune_control_columns[] = {
     COLUMN(PruneControl, "SYNCHTIME", TIME, OPTIONAL, synchtime),
     FLAG(PruneControl, "JOINED", REQUIRED, joined),
     FLAG(PruneControl, "READS_CCD", REQUIRED, reads_ccd),
+    TYPED(PruneControl, "PLAIN_COPY", TEXT, OPTIONAL, plain_copy, 2, .field = FIELD_BOOL, .allowed = "Y N"),
 };
 const ControlTable prune_control_table =
     TABLE(PRUNE_CONTROL_TABLE, prune_control_columns, sizeof(PruneControl));
@@ -377,10 +379,12 @@ static const ControlTable counter_table = TABLE(COUNTER_TABLE, counter_columns, 
 static const ControlColumn checksum_columns[] = {
     SQL_COLUMN("CD_TABLE", TEXT, KEY),
     SQL_COLUMN("SCHEMA_VERSION", NUMBER, REQUIRED),
-    SQL_COLUMN("SCHEMA_OBJECTS", NUMBER, REQUIRED),
-    SQL_COLUMN("INTENTSEQ", NUMBER, REQUIRED),
-    SQL_COLUMN("CHANGES_SUM", NUMBER, REQUIRED),
-    SQL_COLUMN("BASE_SUM", NUMBER, OPTIONAL),
+    SQL_COLUMN("SCHEMA_OBJECTS", NUMBER, OPTIONAL),
+    SQL_COLUMN("GENERATION", NUMBER, OPTIONAL),
+    SQL_COLUMN("SUMS", TEXT, OPTIONAL),
+    SQL_COLUMN("NEXT_CHECK", NUMBER, OPTIONAL),
+    SQL_COLUMN("REWRITES", NUMBER, OPTIONAL),
+    SQL_COLUMN("REPLACES", NUMBER, OPTIONAL),
 };
 static const ControlTable checksum_table = TABLE_SINCE(2, CHECKSUM_TABLE, checksum_columns, 0);
 

@@ -360,7 +360,15 @@ typedef struct Recording {
     CapturedColumns columns;
     bool update_as_pair; /* a delete, and then an insert */
     bool changes_only;   /* nothing for an update that leaves the bytes of these columns as they were */
+    /*
+     * Only plain copies read the changes, so the triggers may do without what only a history needs: a
+     * column's values after it is renamed, and the row that an insert replaces under its key.
+     */
+    bool plain;
 } Recording;
+
+/* In IBMSNAP_REG_EXT.PLAIN_THROUGH, for as long as the triggers are plain. */
+#define STILL_PLAIN INT64_C(9000000000000000000)
 
 /* The table that a capture's triggers are on, under its present name. */
 typedef struct TriggerLocation {
@@ -485,6 +493,17 @@ typedef struct CaptureOps {
      * of the lock.
      */
     bool (*lock_out_readers)(Session *session, const Table *table, Error *error);
+    /*
+     * Optional, all four, for an engine whose triggers differ with Recording.plain. The first replaces the
+     * triggers, and keeps the change table. The second tells for which tables plain triggers may leave
+     * replaced rows out. The third is `image` for an after image, with what was written to the value without
+     * a trigger. The fourth gives a sentence for each kind of DDL that some table's triggers do not survive.
+     */
+    bool (*replace_triggers)(Session *session, const Table *table, const Recording *recording, Error *error);
+    bool (*replaces_by_key_only)(const Table *table);
+    const char *(*after_image)(const Session *session, const Table *table, const Name *changes,
+                               const CapturedColumn *captured, Arena *arena);
+    bool (*list_limits)(Session *session, Arena *arena, TextList *limits, Error *error);
     /* Removes whatever is left of a capture. Waits for the table's users only briefly, as LOCK_TO_CAPTURE
      * does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);
@@ -499,7 +518,7 @@ typedef struct CaptureOps {
     /* Optional. It takes no lock on the tables, of which there may be none. */
     bool (*find_restore)(Session *session, const Capture *captures, size_t count, Arena *arena,
                          RestoreSigns *signs, Error *error);
-    /* Optional: the table whose capture triggers would make this statement of the user's fail, or NULL. */
+    /* Optional: the table whose triggers, if they are outdated, would make this statement fail; or NULL. */
     const char *(*hinders)(const char *statement, Arena *arena);
 
     /* A query for the horizon, and one for the incarnation: a text that changes when old horizons lose their

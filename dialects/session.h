@@ -22,6 +22,13 @@ typedef enum WriteTiming {
     WRITES_SOON       /* after that brief wait at the latest */
 } WriteTiming;
 
+/* What CaptureOps.compare_rows remembers of its last look at some tables. */
+typedef struct RowCheck {
+    uint64_t tables; /* a hash of their names */
+    uint64_t file_stamp;
+    int64_t next_at; /* by clock_ticks(); 0 before the first */
+} RowCheck;
+
 struct Session {
     Arena arena;
     Address address;
@@ -41,6 +48,10 @@ struct Session {
     uint64_t
         prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */
     size_t next_prepared;
+    struct {
+        RowCheck *items;
+        size_t count;
+    } row_checks;
 
     /* For a database that is a file. */
     WriteTiming write_timing;

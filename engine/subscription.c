@@ -118,7 +118,8 @@ static bool add_missing_rows(const Subscription *subscription, const Members *me
                            .synchpoint = member->state == MEMBER_LOADED ? 0 : NO_NUMBER,
                            .synchtime = NO_NUMBER,
                            .joined = false,
-                           .reads_ccd = member->reads_ccd};
+                           .reads_ccd = member->reads_ccd,
+                           .plain_copy = member->structure == STRUCTURE_USER_COPY && !member->predicates};
     }
     return store_insert(source, &prune_control_table, missing.items, missing.count, error);
 }

@@ -1,8 +1,11 @@
 /* Capture on SQLite, apart from its triggers and its synchpoints: shapes, horizons and pruning. */
-#include "dialects/sqlite/sqlite.h"
+#include "dialects/sqlite/checksum.h"
 
+#include "base/keymap.h"
 #include "dialects/changes.h"
+#include "dialects/sqlite/schema_index.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static const char *caveats(const Session *session)
@@ -38,22 +41,43 @@ static const char *without_parents(const char *sql, Arena *arena)
     return buffer_finish(&text, arena);
 }
 
+static void add_hash(Buffer *text, const char *format, const char *hashed)
+{
+    buffer_format(text, "%s%016" PRIx64, format, digest_of(hashed, strlen(hashed), 0).low);
+}
+
+static bool has_object(const Rows *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->count; i++)
+        if (text_equal(rows_text(catalog, i, CATALOG_NAME), name))
+            return true;
+    return false;
+}
+
 /*
  * Builds the text that must not change while a table is captured. sqlite_master lists triggers in order of
- * creation, which VACUUM and dumps keep. The $confirm trigger is created last, so a capture trigger that
- * follows it was dropped and put back, and may have missed changes in between. The newest trigger fires
- * first, so a user's trigger that follows it can keep the capture triggers from firing.
+ * creation, which VACUUM and dumps keep. The $columns trigger is created last, as $confirm was in format 1.
+ * So a capture trigger that follows it was dropped and put back, and may have missed changes in between. The
+ * newest trigger fires first, so a user's trigger that follows it can keep the capture triggers from firing.
+ *
+ * The details are for capture_alteration.c: a hash of all that no ALTER changes, and one of each unique
+ * index's name.
  */
 static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *arena)
 {
     const char *prefix = sqlite_capture_object(&capture->changes, "$", arena);
-    const char *last_trigger = sqlite_capture_object(&capture->changes, SQLITE_CONFIRM_SUFFIX, arena);
+    const char *last_trigger = sqlite_capture_object(&capture->changes, SQLITE_COLUMNS_SUFFIX, arena);
     const char *gap = sqlite_capture_object(&capture->changes, SQLITE_GAP_SUFFIX, arena);
+    const bool is_current = has_object(catalog, last_trigger);
     const char *columns = NULL;
     const char *rewritten = NULL;
     Buffer tables = {0};
     Buffer triggers = {0};
+    Buffer lasting = {0};
+    Buffer indexes = {0};
     bool after_last = false;
+    if (!is_current)
+        last_trigger = sqlite_capture_object(&capture->changes, SQLITE_CONFIRM_SUFFIX, arena);
 
     for (size_t i = 0; i < catalog->count; i++) {
         const char *name = rows_text(catalog, i, CATALOG_NAME);
@@ -63,23 +87,60 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
         const char *type = rows_text(catalog, i, CATALOG_TYPE);
         const char *sql = rows_text(catalog, i, CATALOG_SQL);
         if (text_equal(type, "trigger")) {
-            if (ours ? !after_last : after_last && sqlite_trigger_may_end_statement(sql))
+            if (ours ? !after_last : after_last && sqlite_trigger_may_end_statement(sql)) {
                 buffer_add(&triggers, sql);
+                buffer_add(&lasting, name);
+            }
             after_last = after_last || text_equal(name, last_trigger);
         } else if (text_equal(name, gap)) {
             rewritten = name;
         } else if (!ours && text_equal(type, "table")) {
             columns = without_parents(sql, arena);
-        } else if (text_equal(type, "table") || is_unique_index(sql)) {
+        } else if (text_equal(type, "table")) {
             buffer_add(&tables, sql);
+            buffer_add(&lasting, sql);
+        } else if (is_unique_index(sql)) {
+            buffer_add(&tables, sql);
+            add_hash(&indexes, " ", name);
         }
     }
-    buffer_add(&triggers, buffer_text(&tables));
-    buffer_free(&tables);
+    Buffer details = {0};
+    add_hash(&details, "", buffer_finish(&lasting, arena));
+    buffer_add(&details, buffer_finish(&indexes, arena));
+    buffer_add(&triggers, buffer_finish(&tables, arena));
     return (Shape){.parts = {[SHAPE_COLUMNS] = columns,
                              [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena),
                              [SHAPE_DEFINITION] = rewritten,
-                             [SHAPE_STORAGE] = rewritten}};
+                             [SHAPE_STORAGE] = rewritten},
+                   .details = buffer_finish(&details, arena),
+                   .needs_upgrade = !is_current};
+}
+
+/* A write that no trigger has seen counts as an ALTER that the definition does not show. */
+static bool read_unseen_writes(Session *session, const Capture *captures, size_t count, Arena *arena,
+                               Shape *shapes, Error *error)
+{
+    Rows rows = {0};
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any = any || (captures[i].changes.name && !shapes[i].needs_upgrade);
+    if (any &&
+        !session_query(
+            session, arena, &rows, error,
+            "SELECT CD_TABLE, quote(REWRITES) || ' ' || quote(REPLACES) FROM %C WHERE REWRITES OR REPLACES",
+            CHECKSUM_TABLE))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        ServerActivity *activity = ARENA_NEW(arena, ServerActivity);
+        activity->instant_alters = rows_text(&rows, r, 1);
+        for (size_t i = 0; i < count; i++) {
+            if (!text_equal(captures[i].changes.name, rows_text(&rows, r, 0)))
+                continue;
+            shapes[i].parts[SHAPE_ALTERED] = activity->instant_alters;
+            shapes[i].activity = activity;
+        }
+    }
+    return true;
 }
 
 /* Reads the rowid of the one row in the $numbering table, which changes when rows are renumbered. */
@@ -103,8 +164,11 @@ static bool read_catalog(Session *session, const Capture *captures, size_t count
 {
     if (count != 1 || !captures->changes.name)
         return session_query(session, arena, catalog, error, SQLITE_CATALOG);
-    return session_query(
-        session, arena, catalog, error,
+    return schema_index_query(
+        session,
+        SCHEMA_NAMES(captures->source.name, captures->changes.name,
+                     sqlite_capture_object(&captures->changes, "", arena)),
+        arena, catalog, error,
         SQLITE_CATALOG_WHERE("tbl_name = %L COLLATE NOCASE OR name = %L OR name BETWEEN %L AND %L"),
         captures->source.name, captures->changes.name, sqlite_capture_object(&captures->changes, "$", arena),
         sqlite_capture_object(&captures->changes, "%", arena));
@@ -124,25 +188,29 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
             !read_rowid_marker(session, &catalog, &capture->changes, arena, &shapes[i], error))
             return false;
     }
-    return true;
+    return read_unseen_writes(session, captures, count, arena, shapes, error);
 }
 
 /*
- * Finds the current names of a captured table and its columns. A rename rewrites the triggers, and the delete
- * trigger ends in INSERT INTO change_table (columns) SELECT OLD.column, ..., which pairs each column of the
- * change table with the source column's current name.
+ * A rename rewrites the triggers of format 1, and their delete trigger ends in INSERT INTO change_table
+ * (columns) SELECT OLD.column, ..., which pairs each column of the change table with the source column's
+ * current name.
  */
-static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
-                   Error *error)
+static bool locate_format_1(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
+                            Error *error)
 {
     Rows rows;
-    if (!session_query(session, arena, &rows, error,
-                       "SELECT tbl_name, sql FROM sqlite_master WHERE type = 'trigger' AND name = %L",
-                       sqlite_capture_object(changes, SQLITE_DELETE_SUFFIX, arena)))
+    const char *name = sqlite_capture_object(changes, SQLITE_DELETE_SUFFIX, arena);
+    if (!schema_index_query(session, SCHEMA_NAMES(name), arena, &rows, error,
+                            "SELECT tbl_name, sql FROM sqlite_master WHERE type = 'trigger' AND name = %L",
+                            name))
         return false;
     if (rows.count == 0)
         return true;
     location->table = (Name){session->default_schema, rows_text(&rows, 0, 0)};
+    /* This is a later trigger, whose $columns trigger is missing. */
+    if (strstr(rows_text(&rows, 0, 1), "SELECT v.INTENTSEQ + 1"))
+        return true;
     Token mark = token_first(rows_text(&rows, 0, 1), TOKENS_BRACKETS);
     while (mark.kind != TOKEN_END && !token_is(mark, "IBMSNAP_ORIGIN"))
         mark = token_next(mark);
@@ -157,6 +225,64 @@ static bool locate(Session *session, const Name *changes, Arena *arena, TriggerL
     return true;
 }
 
+/* A column's mark is its name in the change table. */
+static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
+                   Error *error)
+{
+    TriggerColumns columns = {0};
+    if (!sqlite_read_trigger_columns(session, changes, arena, &location->table, &columns, error))
+        return false;
+    for (size_t i = 0; i < columns.names.count; i++) {
+        if (!*columns.stored.items[i])
+            continue;
+        texts_add(arena, &location->columns, columns.names.items[i]);
+        texts_add(arena, &location->marks, columns.stored.items[i]);
+    }
+    return columns.names.count > 0 || locate_format_1(session, changes, arena, location, error);
+}
+
+enum {
+    MOST_LISTED_TABLES = 5
+};
+
+static bool list_limit(Session *session, const char *condition, const char *limit, Arena *arena,
+                       TextList *limits, Error *error)
+{
+    Rows rows;
+    TextList tables = {0};
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT SOURCE_TABLE FROM IBMSNAP_REG_EXT WHERE PLAIN_THROUGH IS NOT NULL AND %s ORDER BY 1",
+            condition))
+        return false;
+    for (size_t i = 0; i < rows.count && i < MOST_LISTED_TABLES; i++)
+        texts_add(arena, &tables, rows_text(&rows, i, 0));
+    const char *more =
+        rows.count > tables.count ? arena_format(arena, " and %zu more", rows.count - tables.count) : "";
+    if (rows.count > 0)
+        texts_add(
+            arena, limits,
+            arena_format(arena, "The triggers on %s%s %s", texts_join(arena, &tables, ", "), more, limit));
+    return true;
+}
+
+static bool list_limits(Session *session, Arena *arena, TextList *limits, Error *error)
+{
+    return !sqlite_has_checksums(session) ||
+           (list_limit(session,
+                       "SOURCE_TABLE IN (SELECT tbl_name FROM sqlite_master WHERE name GLOB "
+                       "'IBMSNAP_*$after_insert')",
+                       "look up the rows that REPLACE deletes. If such a table is renamed under PRAGMA "
+                       "legacy_alter_table,"
+                       " its writes fail until the next cycle.",
+                       arena, limits, error) &&
+            list_limit(
+                session, session_format(session, arena, "PLAIN_THROUGH < %q", STILL_PLAIN),
+                "keep every value through a RENAME COLUMN, because not only plain copies read them. A renamed"
+                " column can be dropped only after the next cycle.",
+                arena, limits, error));
+}
+
 static const char *record_number(const Table *table, Arena *arena)
 {
     const TextList identity = sqlite_row_identity(table, arena);
@@ -164,7 +290,7 @@ static const char *record_number(const Table *table, Arena *arena)
                                                                                        : NULL;
 }
 
-/* SQLite refuses to drop a column that a trigger names. */
+/* Triggers of format 1 keep any column from being dropped, and later ones at most a renamed one. */
 static const char *hinders(const char *statement, Arena *arena)
 {
     const Token verb = token_first(statement, TOKENS_BRACKETS);
@@ -196,9 +322,13 @@ static bool close_units(Session *session, const NameList *changed, Error *error)
 {
     Arena arena = {0};
     bool ok = session_execute(session, error, "UPDATE %C SET UOWID = UOWID + 1", COUNTER_TABLE);
-    for (size_t i = 0; ok && i < changed->count; i++)
-        ok = session_execute(session, error, "DELETE FROM %I",
-                             sqlite_capture_object(&changed->items[i], SQLITE_CANDIDATES_SUFFIX, &arena));
+    for (size_t i = 0; ok && i < changed->count; i++) {
+        bool has_candidates = false;
+        ok = sqlite_has_candidates(session, &changed->items[i], &has_candidates, error) &&
+             (!has_candidates ||
+              session_execute(session, error, "DELETE FROM %I",
+                              sqlite_capture_object(&changed->items[i], SQLITE_CANDIDATES_SUFFIX, &arena)));
+    }
     arena_free(&arena);
     return ok;
 }
@@ -240,7 +370,13 @@ const CaptureOps sqlite_capture = {
     .record_number = record_number,
     .install = sqlite_install_triggers,
     .remove = sqlite_remove_triggers,
-    .compare_rows = sqlite_checksum_compare,
+    .replace_triggers = sqlite_replace_triggers,
+    .replaces_by_key_only = sqlite_replaces_by_key_only,
+    .after_image = sqlite_after_image,
+    .list_limits = list_limits,
+    .examine = sqlite_examine,
+    .reshape = sqlite_reshape,
+    .compare_rows = sqlite_compare_rows,
     .read_shapes = read_shapes,
     .locate = locate,
     .hinders = hinders,

@@ -1,43 +1,27 @@
 /*
- * The triggers that capture a SQLite table.
+ * The triggers that capture a SQLite table. Three AFTER triggers log inserts, updates and deletes.
  *
- * Three AFTER triggers log inserts, updates and deletes. The others are for REPLACE, which evicts conflicting
- * rows without firing a delete trigger, unless the writer has recursive_triggers on:
+ * SQLite refuses to drop a column that a trigger names, and a trigger that names a missing column fails every
+ * write. So each reference has a fallback. In
  *
- *   - BEFORE an insert or update, the rows that conflict with it are copied to the table $evicted. They are
- *     the candidates for eviction.
- *   - A candidate may survive (OR IGNORE, an upsert, a failure). So it is logged as a delete only when an
- *     AFTER trigger confirms that the write happened and the row is gone.
- *   - A delete trigger that does fire removes the row's candidate, so nothing is logged twice.
- *   - Surviving candidates do no harm: each write first removes those that conflict with it, so it confirms
- *     only its own. The next sequencing pass clears the rest.
+ *     SELECT (SELECT NEW.b) FROM (SELECT NULL AS b) AS NEW
  *
- * Most writes have no conflict and find no candidates. So these triggers are separate from those that log,
- * and have a WHEN clause, which halves the cost of a bulk write. The newer trigger fires first.
+ * the inner query finds the trigger's row first, and the outer NEW only where that has no column b.
  *
- * Candidates have the same indexes as the table, so a long INSERT OR IGNORE stays linear. No statement here
- * may cause a conflict, because the writer's OR clause would override the trigger's.
+ * RENAME COLUMN rewrites NEW.b but not the fallback, so dropping the column after that is refused. That is
+ * the price of seeing its values after the rename, which a history needs. For plain copies the references
+ * stand in a CTE that reads an enclosing CTE. RENAME COLUMN leaves those alone, and capture_alteration.c
+ * reads the missed values again. Key columns cannot be dropped, and are always followed.
+ *
+ * A name of the table itself can have no fallback, and RENAME under legacy_alter_table does not rewrite it.
+ * Only the search for rows that REPLACE evicts needs it (capture_evictions.c). Plain copies do without that
+ * search where REPLACE can only evict the row with the same key: their reader takes an insert to replace it.
  */
-#include "dialects/sqlite/sqlite.h"
+#include "dialects/sqlite/capture_triggers.h"
 
-#include "dialects/changes.h"
+#include "dialects/sqlite/schema_index.h"
 
-#include <string.h>
-
-#define NOW "strftime('%Y-%m-%d %H:%M:%f+00:00', 'now')"
-
-typedef struct TriggerBuilder {
-    Session *session;
-    Arena *arena;
-    const Table *table;
-    const Recording *recording;
-    const Name *changes;
-    const CapturedColumns *columns;
-    const char *candidates;
-    const char *alias; /* for the table in a trigger: its name, unless that is NEW or OLD */
-    const char *rowid; /* a usable name of the rowid; NULL for a table WITHOUT ROWID */
-    TextList identity;
-} TriggerBuilder;
+static const char *const side_names[] = {[SIDE_OLD] = "OLD", [SIDE_NEW] = "NEW", [SIDE_CANDIDATE] = "OLD"};
 
 const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena *arena)
 {
@@ -47,7 +31,46 @@ const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena
 
 static const char *object_name(const TriggerBuilder *b, const char *suffix)
 {
-    return sqlite_capture_object(b->changes, suffix, b->arena);
+    return sqlite_capture_object(&b->recording->changes, suffix, b->arena);
+}
+
+/* ---- What a table needs ---- */
+
+const Index *sqlite_primary_key(const Table *table)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (table->indexes.items[i].primary)
+            return &table->indexes.items[i];
+    return NULL;
+}
+
+bool sqlite_is_key_column(const Table *table, const char *column)
+{
+    const Index *key = sqlite_primary_key(table);
+    return key && index_has_column(key, column);
+}
+
+bool sqlite_is_blob_column(const Table *table, const Column *column)
+{
+    return sqlite_has_rowid(table) && !column->generated && !sqlite_is_key_column(table, column->name) &&
+           (sqlite_has_affinity(column, AFFINITY_NONE) || column->type.kind == TYPE_BYTES);
+}
+
+bool sqlite_replaces_by_key_only(const Table *table)
+{
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        if (index->unique && !index->primary)
+            return false;
+        for (size_t t = 0; index->primary && t < index->terms.count; t++) {
+            const IndexTerm *term = &index->terms.items[t];
+            const char *collation =
+                term->collation ? term->collation : table_column(table, term->column)->collation;
+            if (collation && !text_equal_fold(collation, "BINARY"))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool is_rowid(const CapturedColumn *captured)
@@ -55,302 +78,193 @@ static bool is_rowid(const CapturedColumn *captured)
     return !text_equal(captured->origin, captured->column->name);
 }
 
-static void add_stored_column(Sql *sql, const char *name, const Column *column)
+static bool captures_rowid(const Recording *recording)
 {
-    sql_add(sql, ", %I %s", name, column->base_type);
-    if (column->collation)
-        sql_add(sql, " COLLATE %s", column->collation);
+    for (size_t i = 0; i < recording->columns.count; i++)
+        if (is_rowid(&recording->columns.items[i]))
+            return true;
+    return false;
 }
 
-static bool create_change_table(const TriggerBuilder *b, Error *error)
+/* Whether the table has a rowid that is not also its key. */
+static bool has_hidden_rowid(const Table *table)
 {
-    Sql sql = session_sql(b->session);
-    sql_add(&sql,
-            "CREATE TABLE %T (IBMSNAP_INTENTSEQ INTEGER PRIMARY KEY, IBMSNAP_UOWID INTEGER,"
-            " IBMSNAP_LOGMARKER TEXT, IBMSNAP_OPERATION TEXT, IBMSNAP_ORIGIN TEXT",
-            b->changes);
-    for (size_t i = 0; i < b->columns->count; i++)
-        add_stored_column(&sql, b->columns->items[i].after, b->columns->items[i].column);
-    for (size_t i = 0; i < b->columns->count; i++)
-        add_stored_column(&sql, b->columns->items[i].before, b->columns->items[i].column);
-    sql_add(&sql, ")");
-    return session_execute_sql(b->session, &sql, NULL, error);
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].identity != IDENTITY_NONE)
+            return false;
+    return sqlite_has_rowid(table);
 }
 
-/*
- * Adds one term of a unique index. The candidates table stores an expression's value in a column, because dpr
- * could not index an expression that calls a function of the application's.
+bool sqlite_captures_blobs(const Table *table, const Recording *recording)
+{
+    for (size_t i = 0; i < recording->columns.count; i++)
+        if (sqlite_is_blob_column(table, recording->columns.items[i].column))
+            return true;
+    return false;
+}
+
+/* ---- References to the trigger's rows ---- */
+
+bool sqlite_trigger_follows(const TriggerBuilder *b, const char *column)
+{
+    return !b->recording->plain || !table_column(b->table, column) || sqlite_is_key_column(b->table, column);
+}
+
+const char *sqlite_trigger_value(const TriggerBuilder *b, TriggerRow side, const char *column)
+{
+    const char *row = side_names[side];
+    if (sqlite_trigger_follows(b, column))
+        return session_format(b->session, b->arena, "(SELECT (SELECT %s.%I) FROM (SELECT NULL AS %I) AS %s)",
+                              row, column, column, row);
+    return session_format(b->session, b->arena,
+                          "(WITH IBMSNAP_F AS (SELECT NULL AS %I) SELECT * FROM"
+                          " (WITH v AS (SELECT (SELECT %s.%I) FROM IBMSNAP_F AS %s) SELECT * FROM v))",
+                          column, row, column, row);
+}
+
+/* The columns that one statement reads of OLD and of NEW. They share their fallbacks, which keeps it short.
  */
-static void add_term(Sql *sql, const TriggerBuilder *b, size_t index, size_t position, bool of_candidate)
+typedef struct References {
+    const TriggerBuilder *b;
+    TextList followed[SIDE_NEW + 1];
+    TextList fixed[SIDE_NEW + 1];
+} References;
+
+static size_t add_once(Arena *arena, TextList *list, const char *text)
 {
-    const IndexTerm *term = &b->table->indexes.items[index].terms.items[position];
-    if (term->column)
-        sql_add(sql, "%I", term->column);
-    else if (of_candidate)
-        sql_add(sql, "IBMSNAP_TERM_%z_%z", index, position);
-    else
-        sql_add(sql, "(%s)", term->expression);
-    if (term->collation)
-        sql_add(sql, " COLLATE %s", term->collation);
+    if (texts_find(list, text) == NOT_FOUND)
+        texts_add(arena, list, text);
+    return texts_find(list, text);
 }
 
-/*
- * Whether a write can conflict on this index. A rowid alias is left out, because the rowid is compared
- * anyway.
- */
-static bool can_conflict(const TriggerBuilder *b, const Index *index)
+static const char *refer(References *references, TriggerRow side, const char *column)
 {
-    const char *first = index->terms.items[0].column;
-    return index->unique &&
-           !(index->primary && first && table_column(b->table, first)->identity != IDENTITY_NONE);
+    const TriggerBuilder *b = references->b;
+    if (side == SIDE_CANDIDATE)
+        return session_format(b->session, b->arena, "OLD.%I",
+                              table_column(b->table, column) ? column : SQLITE_ROWID_COLUMN);
+    if (!sqlite_trigger_follows(b, column))
+        return arena_format(b->arena, "v.%s%zu", side_names[side],
+                            add_once(b->arena, &references->fixed[side], column));
+    add_once(b->arena, &references->followed[side], column);
+    return session_format(b->session, b->arena, "(SELECT %s.%I)", side_names[side], column);
 }
 
-/*
- * Adds the expression terms of all unique indexes, each after a comma: as columns of the candidates table, or
- * as the expressions that fill them.
- */
-static void add_expression_terms(Sql *sql, const TriggerBuilder *b, bool of_candidate)
+/* They read the counter's one row, because SQLite optimizes a subquery away only if it has a FROM. */
+static void add_fallbacks(Sql *sql, const TextList columns[SIDE_NEW + 1])
 {
-    for (size_t i = 0; i < b->table->indexes.count; i++) {
-        const Index *index = &b->table->indexes.items[i];
-        for (size_t t = 0; index->unique && t < index->terms.count; t++) {
-            if (index->terms.items[t].column)
-                continue;
-            sql_add(sql, ", ");
-            add_term(sql, b, i, t, of_candidate);
-        }
+    for (TriggerRow side = SIDE_OLD; side <= SIDE_NEW; side++) {
+        for (size_t i = 0; i < columns[side].count; i++)
+            sql_add(sql, i > 0 ? ", NULL AS %I" : ", (SELECT NULL AS %I", columns[side].items[i]);
+        if (columns[side].count > 0)
+            sql_add(sql, " FROM %C) AS %s", COUNTER_TABLE, side_names[side]);
     }
 }
 
-/* IBMSNAP_WANTED is the rowid that the conflicting write asked for: -1 where it left the choice to SQLite. */
-static bool create_candidates_table(const TriggerBuilder *b, Error *error)
+/* Adds the FROM clause, in which v has the counter's columns and the references that are not followed. */
+static void add_from(Sql *sql, const References *references)
 {
-    Sql sql = session_sql(b->session);
-    sql_add(&sql, "CREATE TABLE %I (IBMSNAP_ROWID INTEGER, IBMSNAP_WANTED INTEGER, IBMSNAP_GONE INTEGER",
-            b->candidates);
-    for (size_t i = 0; i < b->table->columns.count; i++)
-        add_stored_column(&sql, b->table->columns.items[i].name, &b->table->columns.items[i]);
-    add_expression_terms(&sql, b, true);
-    sql_add(&sql, ")");
-    bool ok = session_execute_sql(b->session, &sql, NULL, error) &&
-              (!b->rowid || session_execute(b->session, error, "CREATE INDEX %I ON %I (IBMSNAP_ROWID)",
-                                            object_name(b, "$rowid"), b->candidates));
-
-    for (size_t i = 0; ok && i < b->table->indexes.count; i++) {
-        const Index *index = &b->table->indexes.items[i];
-        if (!can_conflict(b, index))
-            continue;
-        sql_add(&sql, "CREATE INDEX %I ON %I (", object_name(b, arena_format(b->arena, "$index%zu", i)),
-                b->candidates);
-        for (size_t t = 0; t < index->terms.count; t++) {
-            sql_add_item(&sql, t, ", ", "");
-            add_term(&sql, b, i, t, true);
-        }
-        sql_add(&sql, ")");
-        ok = session_execute_sql(b->session, &sql, NULL, error);
+    const TextList *fixed = references->fixed;
+    if (fixed[SIDE_OLD].count + fixed[SIDE_NEW].count == 0) {
+        sql_add(sql, "\n    FROM %C AS v", COUNTER_TABLE);
+    } else {
+        sql_add(sql,
+                "\n    FROM (WITH IBMSNAP_F AS (SELECT * FROM %C) SELECT * FROM"
+                " (WITH v AS (SELECT c.INTENTSEQ, c.UOWID, c.ORIGIN",
+                COUNTER_TABLE);
+        for (TriggerRow side = SIDE_OLD; side <= SIDE_NEW; side++)
+            for (size_t i = 0; i < fixed[side].count; i++)
+                sql_add(sql, ", (SELECT %s.%I) AS %s%z", side_names[side], fixed[side].items[i],
+                        side_names[side], i);
+        sql_add(sql, " FROM IBMSNAP_F AS c");
+        add_fallbacks(sql, fixed);
+        sql_add(sql, ") SELECT * FROM v)) AS v");
     }
-    return ok;
+    add_fallbacks(sql, references->followed);
 }
 
-/*
- * VACUUM or a dump and restore may renumber the rows of a table without an INTEGER PRIMARY KEY, and fires no
- * trigger. Where rowids are captured, this table detects it: its one row then moves from rowid 2 to 1.
- */
-static bool create_rowid_marker(const TriggerBuilder *b, Error *error)
-{
-    bool needed = false;
-    for (size_t i = 0; i < b->columns->count; i++)
-        needed = needed || is_rowid(&b->columns->items[i]);
-    for (size_t i = 0; i < b->table->columns.count; i++)
-        needed = needed && b->table->columns.items[i].identity == IDENTITY_NONE;
-    const char *marker = object_name(b, SQLITE_ROWID_MARKER_SUFFIX);
-    return !needed || (session_execute(b->session, error, "CREATE TABLE %I (unused)", marker) &&
-                       session_execute(b->session, error, "INSERT INTO %I (rowid) VALUES (2)", marker));
-}
-
-/*
- * Adds the value that the column will get. OR REPLACE replaces a NULL in a NOT NULL column by the default,
- * and does so after the BEFORE triggers.
- */
-static void add_new_value(Sql *sql, const Column *column)
-{
-    if (!column->not_null || column->default_kind == DEFAULT_NONE)
-        sql_add(sql, "NEW.%I", column->name);
-    else if (column->default_kind == DEFAULT_LITERAL && column->default_value.class == VALUE_TEXT)
-        sql_add(sql, "coalesce(NEW.%I, %L)", column->name, column->default_value.data);
-    else
-        sql_add(sql, "coalesce(NEW.%I, %s)", column->name, column->default_sql);
-}
-
-/*
- * Adds the value of an index term for NEW. Naming every column also makes SQLite load those that a generated
- * column needs.
- */
-static void add_from_new(Sql *sql, const TriggerBuilder *b, const IndexTerm *term)
-{
-    if (term->column && !table_column(b->table, term->column)->generated) {
-        add_new_value(sql, table_column(b->table, term->column));
-        return;
-    }
-    sql_add(sql, term->column ? "(SELECT %I" : "(SELECT %s", term->column ? term->column : term->expression);
-    sql_add(sql, " FROM (SELECT ");
-    for (size_t i = 0; i < b->table->columns.count; i++) {
-        sql_add_item(sql, i, ", ", "");
-        add_new_value(sql, &b->table->columns.items[i]);
-        sql_add(sql, " AS %I", b->table->columns.items[i].name);
-    }
-    sql_add(sql, "))");
-}
-
-typedef enum Compared {
-    COMPARE_ROWS,
-    COMPARE_ALL_CANDIDATES,
-    COMPARE_CURRENT_CANDIDATES
-} Compared;
-
-/* A condition for the rows or candidates that conflict with NEW. Such a row may still survive the write. */
-static const char *conflict_condition(const TriggerBuilder *b, Compared compared)
-{
-    const bool of_candidate = compared != COMPARE_ROWS;
-    Sql sql = session_sql(b->session);
-    size_t count = 0;
-    if (b->rowid)
-        sql_add_item(&sql, count++, "", "%I = NEW.%I", of_candidate ? "IBMSNAP_ROWID" : b->rowid, b->rowid);
-    if (b->rowid && compared == COMPARE_CURRENT_CANDIDATES)
-        sql_add(&sql, " AND IBMSNAP_WANTED = IBMSNAP_ROWID");
-    for (size_t i = 0; i < b->table->indexes.count; i++) {
-        const Index *index = &b->table->indexes.items[i];
-        if (!can_conflict(b, index))
-            continue;
-        sql_add_item(&sql, count++, " OR ", "(");
-        for (size_t t = 0; t < index->terms.count; t++) {
-            sql_add_item(&sql, t, " AND ", "");
-            add_term(&sql, b, i, t, of_candidate);
-            sql_add(&sql, " = ");
-            add_from_new(&sql, b, &index->terms.items[t]);
-        }
-        sql_add(&sql, index->where && !of_candidate ? " AND (%s))" : ")", index->where);
-    }
-    return sql_finish(&sql, b->arena);
-}
-
-typedef enum TriggerRow {
-    SIDE_CANDIDATE,
-    SIDE_TABLE,
-    SIDE_OLD,
-    SIDE_NEW
-} TriggerRow;
-
-/* A condition for two rows being the same, by rowid or else by primary key. */
-static const char *same_row(const TriggerBuilder *b, TriggerRow left, TriggerRow right)
-{
-    const char *const names[] = {b->candidates, b->alias, "OLD", "NEW"};
-    const Index *key = table_key(b->table);
-    Sql sql = session_sql(b->session);
-    for (size_t i = 0; i < b->identity.count; i++) {
-        const char *column = b->identity.items[i];
-        const char *stored = b->rowid ? "IBMSNAP_ROWID" : column;
-        sql_add_item(&sql, i, " AND ", "%I.%I = %I.%I", names[left], left == SIDE_CANDIDATE ? stored : column,
-                     names[right], right == SIDE_CANDIDATE ? stored : column);
-        if (!b->rowid && key->terms.items[i].collation)
-            sql_add(&sql, " COLLATE %s", key->terms.items[i].collation);
-    }
-    return sql_finish(&sql, b->arena);
-}
-
-/*
- * Adds the statements that log one change. `where` is a WHERE clause, or empty. SIDE_CANDIDATE is OLD in the
- * trigger on the candidates table.
- */
-static void add_log(Sql *sql, const TriggerBuilder *b, Operation operation, TriggerRow side,
-                    const char *where)
-{
-    const bool with_before = operation == OPERATION_UPDATE;
-    sql_add(sql, "  UPDATE %C SET INTENTSEQ = INTENTSEQ + 1%s;\n  INSERT INTO %T (" CHANGE_COLUMNS,
-            COUNTER_TABLE, where, b->changes);
-    for (size_t i = 0; i < b->columns->count; i++)
-        sql_add(sql, with_before ? ", %I, %I" : ", %I", b->columns->items[i].after,
-                b->columns->items[i].before);
-    sql_add(sql, ")\n    SELECT INTENTSEQ, UOWID, %s, %L, ORIGIN", NOW,
-            (const char[]){(char)operation, '\0'});
-    for (size_t i = 0; i < b->columns->count; i++) {
-        const CapturedColumn *captured = &b->columns->items[i];
-        const char *name = side == SIDE_CANDIDATE && is_rowid(captured) ? "IBMSNAP_ROWID" : captured->origin;
-        sql_add(sql, with_before ? ", %s.%I, OLD.%I" : ", %s.%I", side == SIDE_NEW ? "NEW" : "OLD", name,
-                name);
-    }
-    sql_add(sql, " FROM %C%s;\n", COUNTER_TABLE, where);
-}
+/* ---- The triggers that log ---- */
 
 /*
  * A WHERE clause for updates that change a captured column. It is a CASE, because a chain of ORs would be too
  * deep for a wide table. A column without affinity keeps the sign of a zero, which no function that every
  * writer has can see, so a real zero there always counts as changed.
  */
-static const char *where_changed(const TriggerBuilder *b)
+static const char *where_changed(References *references)
 {
+    const TriggerBuilder *b = references->b;
     Sql sql = session_sql(b->session);
     sql_add(&sql, " WHERE CASE WHEN 0 THEN 0");
-    for (size_t i = 0; i < b->columns->count; i++) {
-        const char *name = b->columns->items[i].origin;
-        sql_add(&sql, "\n    WHEN NEW.%I IS NOT OLD.%I COLLATE BINARY OR typeof(NEW.%I) <> typeof(OLD.%I)",
-                name, name, name, name);
-        if (text_equal(b->columns->items[i].column->base_type, "BLOB"))
-            sql_add(&sql, " OR typeof(NEW.%I) = 'real' AND NEW.%I = 0", name, name);
+    for (size_t i = 0; i < b->recording->columns.count; i++) {
+        const CapturedColumn *captured = &b->recording->columns.items[i];
+        const char *now = refer(references, SIDE_NEW, captured->origin);
+        const char *old = refer(references, SIDE_OLD, captured->origin);
+        sql_add(&sql, "\n    WHEN %s IS NOT %s COLLATE BINARY OR typeof(%s) <> typeof(%s)", now, old, now,
+                old);
+        if (text_equal(captured->column->base_type, "BLOB"))
+            sql_add(&sql, " OR typeof(%s) = 'real' AND %s = 0", now, now);
         sql_add(&sql, " THEN 1");
     }
     sql_add(&sql, " END");
     return sql_finish(&sql, b->arena);
 }
 
-static void add_update_log(Sql *sql, const TriggerBuilder *b)
+/* Without candidates, a write that chooses a hidden rowid may have evicted an unknown row, so it is a gap. */
+static const char *operation_code(References *references, Operation operation, bool of_update)
 {
-    const char *where = b->recording->changes_only ? where_changed(b) : "";
-    if (b->recording->update_as_pair)
-        add_log(sql, b, OPERATION_DELETE, SIDE_OLD, where);
-    add_log(sql, b, b->recording->update_as_pair ? OPERATION_INSERT : OPERATION_UPDATE, SIDE_NEW, where);
+    const TriggerBuilder *b = references->b;
+    if (b->candidates || operation == OPERATION_DELETE || !has_hidden_rowid(b->table))
+        return arena_format(b->arena, "'%c'", (char)operation);
+    const char *now = refer(references, SIDE_NEW, b->rowid);
+    return arena_format(b->arena, "CASE WHEN %s %s %s THEN 'G' ELSE '%c' END", now, of_update ? "<>" : "=",
+                        of_update ? refer(references, SIDE_OLD, b->rowid) : "-1", (char)operation);
 }
 
-static const char *candidate_row_exists(const TriggerBuilder *b)
+static void add_log(Sql *sql, const TriggerBuilder *b, Operation operation, TriggerRow side, bool of_update)
 {
-    return session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %T AS %I WHERE %s)", &b->table->name,
-                          b->alias, same_row(b, SIDE_TABLE, SIDE_CANDIDATE));
+    References references = {.b = b};
+    Sql names = session_sql(b->session);
+    TextList values = {0};
+    TextList blob_classes = {0};
+    for (size_t i = 0; i < b->recording->columns.count; i++) {
+        const CapturedColumn *captured = &b->recording->columns.items[i];
+        for (int before = 0; before <= (operation == OPERATION_UPDATE); before++) {
+            const char *value = refer(&references, before ? SIDE_OLD : side, captured->origin);
+            sql_add(&names, ", %I", before ? captured->before : captured->after);
+            texts_add(b->arena, &values, value);
+            if (sqlite_is_blob_column(b->table, captured->column))
+                texts_add(b->arena, &blob_classes, arena_format(b->arena, "typeof(%s)", value));
+        }
+    }
+    if (blob_classes.count > 0) {
+        sql_add(&names, ", " SQLITE_ROWID_COLUMN);
+        texts_add(b->arena, &values,
+                  arena_format(b->arena, "CASE WHEN 'blob' IN (%s) THEN %s END",
+                               texts_join(b->arena, &blob_classes, ", "),
+                               refer(&references, side, b->rowid)));
+    }
+    for (size_t i = 0; i < b->defaulted.count; i++) {
+        sql_add(&names, ", %I", b->defaulted.items[i]);
+        texts_add(b->arena, &values, "NULL");
+    }
+
+    const char *where = of_update && b->recording->changes_only ? where_changed(&references) : "";
+    sql_add(sql,
+            "  INSERT INTO %T (" CHANGE_COLUMNS "%s)\n    SELECT v.INTENTSEQ + 1, v.UOWID, " SQLITE_NOW
+            ", %s, v.ORIGIN, %s",
+            &b->recording->changes, sql_finish(&names, b->arena),
+            operation_code(&references, operation, of_update), texts_join(b->arena, &values, ", "));
+    add_from(sql, &references);
+    sql_add(sql, "%s;\n  UPDATE %C SET INTENTSEQ = INTENTSEQ + %s;\n", where, COUNTER_TABLE,
+            *where ? "changes()" : "1");
 }
 
-/* In an update, leaves out the updated row, which cannot conflict with itself. */
-static const char *other_than_old(const TriggerBuilder *b, TriggerRow side, bool updating)
+void sqlite_trigger_add_log(Sql *sql, const TriggerBuilder *b, Operation operation, TriggerRow side)
 {
-    return updating ? arena_format(b->arena, " AND NOT (%s)", same_row(b, side, SIDE_OLD)) : "";
+    add_log(sql, b, operation, side, false);
 }
 
-/*
- * Replaces the candidates that conflict with NEW by the rows that do. A candidate whose row is gone is kept:
- * this write then comes from a trigger, nested in the write that evicted the row.
- */
-static void add_store_candidates(Sql *sql, const TriggerBuilder *b, bool updating)
-{
-    sql_add(sql, "  DELETE FROM %I WHERE (%s) AND %s%s;\n", b->candidates,
-            conflict_condition(b, COMPARE_ALL_CANDIDATES), candidate_row_exists(b),
-            other_than_old(b, SIDE_CANDIDATE, updating));
-    sql_add(sql, "  INSERT INTO %I SELECT ", b->candidates);
-    sql_add(sql, b->rowid ? "%I, NEW.%I, 0" : "NULL, NULL, 0", b->rowid, b->rowid);
-    for (size_t i = 0; i < b->table->columns.count; i++)
-        sql_add(sql, ", %I.%I", b->alias, b->table->columns.items[i].name);
-    add_expression_terms(sql, b, false);
-    sql_add(sql, " FROM %T AS %I WHERE (%s)%s;\n", &b->table->name, b->alias,
-            conflict_condition(b, COMPARE_ROWS), other_than_old(b, SIDE_TABLE, updating));
-}
-
-/* Marks the candidates that were evicted: no row has their identity any more, or NEW has taken it. */
-static void add_mark_evicted(Sql *sql, const TriggerBuilder *b, bool updating)
-{
-    sql_add(sql, "  UPDATE %I SET IBMSNAP_GONE = 1 WHERE (%s) AND ((%s) OR NOT %s)%s;\n", b->candidates,
-            conflict_condition(b, COMPARE_CURRENT_CANDIDATES), same_row(b, SIDE_CANDIDATE, SIDE_NEW),
-            candidate_row_exists(b), other_than_old(b, SIDE_CANDIDATE, updating));
-}
-
-/* `when` is a condition, or NULL. */
-static bool create_trigger(const TriggerBuilder *b, const char *suffix, const char *event, const char *when,
+bool sqlite_trigger_create(const TriggerBuilder *b, const char *suffix, const char *event, const char *when,
                            Sql *body, Error *error)
 {
     return session_execute_intrusive(b->session, error, "CREATE TRIGGER %I %s ON %T%s%s BEGIN\n%sEND",
@@ -360,148 +274,284 @@ static bool create_trigger(const TriggerBuilder *b, const char *suffix, const ch
 
 static bool create_logging_triggers(const TriggerBuilder *b, Error *error)
 {
+    const bool as_pair = b->recording->update_as_pair;
     Sql body = session_sql(b->session);
-    add_log(&body, b, OPERATION_INSERT, SIDE_NEW, "");
-    if (!create_trigger(b, "$insert", "AFTER INSERT", NULL, &body, error))
+    add_log(&body, b, OPERATION_INSERT, SIDE_NEW, false);
+    if (!sqlite_trigger_create(b, "$insert", "AFTER INSERT", NULL, &body, error))
         return false;
 
-    add_update_log(&body, b);
-    if (!create_trigger(b, "$update", "AFTER UPDATE", NULL, &body, error))
+    if (as_pair)
+        add_log(&body, b, OPERATION_DELETE, SIDE_OLD, true);
+    add_log(&body, b, as_pair ? OPERATION_INSERT : OPERATION_UPDATE, SIDE_NEW, true);
+    if (!sqlite_trigger_create(b, "$update", "AFTER UPDATE", NULL, &body, error))
         return false;
 
-    sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->candidates, same_row(b, SIDE_CANDIDATE, SIDE_OLD));
-    add_log(&body, b, OPERATION_DELETE, SIDE_OLD, "");
-    return create_trigger(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", NULL, &body, error);
-}
-
-static bool names_column(const char *sql, const char *column, Arena *arena)
-{
-    for (Token token = token_first(sql ? sql : "", TOKENS_BRACKETS); token.kind != TOKEN_END;
-         token = token_next(token))
-        if (text_equal_fold(token_value(token, arena), column))
-            return true;
-    return false;
-}
-
-static bool index_reads(const Index *index, const char *column, Arena *arena)
-{
-    for (size_t i = 0; i < index->terms.count; i++)
-        if (names_column(index->terms.items[i].expression, column, arena))
-            return true;
-    return index_has_column(index, column) || names_column(index->where, column, arena);
+    if (b->candidates)
+        sqlite_trigger_add_forget(&body, b);
+    add_log(&body, b, OPERATION_DELETE, SIDE_OLD, false);
+    return sqlite_trigger_create(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", NULL, &body, error);
 }
 
 /*
- * The event of an update trigger for candidates. It lists only the columns of unique indexes, as no other can
- * cause a conflict. So a writer that lacks the application's functions and collations can still update the
- * other columns, since SQLite does not compile the trigger for it.
+ * Only a BEFORE trigger sees that an insert chooses its rowid: it is -1 otherwise. The note in the checksum
+ * table makes the next cycle replace these triggers by some that search for evicted rows.
  */
-static const char *update_event(const TriggerBuilder *b, const char *time)
+static bool create_rowid_trigger(const TriggerBuilder *b, Error *error)
 {
-    const Table *table = b->table;
-    Sql sql = session_sql(b->session);
-    bool has_unique_generated = false;
-    sql_add(&sql, "%s UPDATE OF rowid, _rowid_, oid", time);
-    for (size_t c = 0; c < table->columns.count; c++) {
-        const Column *column = &table->columns.items[c];
-        bool is_in_unique_index = false;
-        for (size_t i = 0; !is_in_unique_index && i < table->indexes.count; i++)
-            is_in_unique_index = table->indexes.items[i].unique &&
-                                 index_reads(&table->indexes.items[i], column->name, b->arena);
-        has_unique_generated = has_unique_generated || (is_in_unique_index && column->generated);
-        if (is_in_unique_index)
-            sql_add(&sql, ", %I", column->name);
+    Sql body = session_sql(b->session);
+    sql_add(&body,
+            "  UPDATE %C SET INTENTSEQ = INTENTSEQ + 1;\n  INSERT INTO %T (" CHANGE_COLUMNS
+            ") SELECT INTENTSEQ, UOWID, " SQLITE_NOW ", 'G', ORIGIN FROM %C;\n"
+            "  UPDATE %C SET REPLACES = 1 WHERE CD_TABLE = %L;\n",
+            COUNTER_TABLE, &b->recording->changes, COUNTER_TABLE, CHECKSUM_TABLE, b->recording->changes.name);
+    return sqlite_trigger_create(
+        b, "$before_insert", "BEFORE INSERT",
+        arena_format(b->arena, "%s <> -1", sqlite_trigger_value(b, SIDE_NEW, b->rowid)), &body, error);
+}
+
+/*
+ * A trigger that never runs. RENAME COLUMN rewrites its list of columns, and DROP COLUMN ignores that. Its
+ * body has each column's name as it is now, and its column in the change table. It must be created last:
+ * capture.c relies on that order to detect triggers that were dropped and put back.
+ */
+static bool create_columns_trigger(const TriggerBuilder *b, Error *error)
+{
+    TextList names = {0};
+    Sql body = session_sql(b->session);
+    for (size_t i = 0; i < b->table->columns.count; i++) {
+        const char *name = b->table->columns.items[i].name;
+        const CapturedColumn *captured = changes_column(&b->recording->columns, name);
+        texts_add(b->arena, &names, name);
+        sql_add(&body, i > 0 ? ", %L, %L" : "  SELECT 0 IN (%L, %L", name, captured ? captured->after : "");
     }
-    const char *event = sql_finish(&sql, b->arena);
-    return has_unique_generated ? arena_format(b->arena, "%s UPDATE", time) : event;
+    sql_add(&body, ");\n");
+    return sqlite_trigger_create(b, SQLITE_COLUMNS_SUFFIX,
+                                 session_format(b->session, b->arena, "AFTER UPDATE OF %N", &names), "0",
+                                 &body, error);
 }
 
-static bool create_candidate_triggers(const TriggerBuilder *b, bool updating, Error *error)
+TriggerColumns sqlite_parse_columns_trigger(const char *sql, Arena *arena)
 {
-    const char *has_candidates =
-        session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %I)", b->candidates);
-    const char *has_work =
-        session_format(b->session, b->arena, "%s OR EXISTS (SELECT 1 FROM %T AS %I WHERE (%s)%s)",
-                       has_candidates, &b->table->name, b->alias, conflict_condition(b, COMPARE_ROWS),
-                       other_than_old(b, SIDE_TABLE, updating));
-    Sql body = session_sql(b->session);
-    add_store_candidates(&body, b, updating);
-    if (!create_trigger(b, updating ? "$before_update" : "$before_insert",
-                        updating ? update_event(b, "BEFORE") : "BEFORE INSERT", has_work, &body, error))
-        return false;
+    TriggerColumns columns = {0};
+    Token token = token_first(sql, TOKENS_BRACKETS);
+    while (token.kind != TOKEN_END && !token_is(token, "OF"))
+        token = token_next(token);
+    while (token_is(token, "OF") || token_is(token, ",")) {
+        texts_add(arena, &columns.names, token_value(token_next(token), arena));
+        token = token_next(token_next(token));
+    }
+    while (token.kind != TOKEN_END && !token_is(token, "("))
+        token = token_next(token);
+    for (size_t i = 0; i < 2 * columns.names.count; i++) {
+        token = token_next(token);
+        texts_add(arena, i % 2 ? &columns.stored : &columns.originals, token_value(token, arena));
+        token = token_next(token);
+    }
+    return columns;
+}
 
-    add_mark_evicted(&body, b, updating);
-    if (updating)
-        sql_add(&body, "  DELETE FROM %I WHERE %s AND NOT (%s);\n", b->candidates,
-                same_row(b, SIDE_CANDIDATE, SIDE_OLD), same_row(b, SIDE_NEW, SIDE_OLD));
-    return create_trigger(b, updating ? "$after_update" : "$after_insert",
-                          updating ? update_event(b, "AFTER") : "AFTER INSERT", has_candidates, &body, error);
+bool sqlite_read_trigger_columns(Session *session, const Name *changes, Arena *arena, Name *table,
+                                 TriggerColumns *columns, Error *error)
+{
+    Rows rows;
+    const char *name = sqlite_capture_object(changes, SQLITE_COLUMNS_SUFFIX, arena);
+    if (!schema_index_query(session, SCHEMA_NAMES(name), arena, &rows, error,
+                            "SELECT tbl_name, sql FROM sqlite_master WHERE name = %L AND type = 'trigger'",
+                            name))
+        return false;
+    if (rows.count > 0) {
+        *table = (Name){session->default_schema, rows_text(&rows, 0, 0)};
+        *columns = sqlite_parse_columns_trigger(rows_text(&rows, 0, 1), arena);
+    }
+    return true;
+}
+
+bool sqlite_has_candidates(Session *session, const Name *changes, bool *has, Error *error)
+{
+    Arena arena = {0};
+    int64_t found = 0;
+    const bool ok = session_query_first(session, &found, error, "SELECT 1 FROM pragma_table_info(%L)",
+                                        sqlite_capture_object(changes, SQLITE_CANDIDATES_SUFFIX, &arena));
+    arena_free(&arena);
+    *has = found != 0;
+    return ok;
+}
+
+/* ---- Installing and removing ---- */
+
+void sqlite_add_stored_column(Sql *sql, const char *name, const Column *column)
+{
+    sql_add(sql, ", %I %s", name, column->base_type);
+    if (column->collation)
+        sql_add(sql, " COLLATE %s", column->collation);
+}
+
+static bool create_change_table(const TriggerBuilder *b, Error *error)
+{
+    const CapturedColumns *columns = &b->recording->columns;
+    Sql sql = session_sql(b->session);
+    sql_add(&sql, "CREATE TABLE %T (" SQLITE_CHANGE_COLUMNS, &b->recording->changes);
+    for (size_t i = 0; i < columns->count; i++)
+        sqlite_add_stored_column(&sql, columns->items[i].after, columns->items[i].column);
+    for (size_t i = 0; i < columns->count; i++)
+        sqlite_add_stored_column(&sql, columns->items[i].before, columns->items[i].column);
+    sql_add(&sql, sqlite_captures_blobs(b->table, b->recording) ? ", " SQLITE_ROWID_COLUMN " INTEGER)" : ")");
+    return session_execute_sql(b->session, &sql, NULL, error);
 }
 
 /*
- * The trigger that logs an evicted row. It must be created last: capture.c relies on that order to detect
- * triggers that were dropped and put back.
+ * VACUUM or a dump and restore may renumber the rows of a table without an INTEGER PRIMARY KEY, and fires no
+ * trigger. Where rowids are captured, this table detects it: its one row then moves from rowid 2 to 1.
  */
-static bool create_confirm_trigger(const TriggerBuilder *b, Error *error)
+static bool create_rowid_marker(const TriggerBuilder *b, Error *error)
 {
-    Sql body = session_sql(b->session);
-    add_log(&body, b, OPERATION_DELETE, SIDE_CANDIDATE, "");
-    sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->candidates,
-            b->rowid ? "IBMSNAP_ROWID = OLD.IBMSNAP_ROWID" : same_row(b, SIDE_CANDIDATE, SIDE_OLD));
-    return session_execute_intrusive(
-        b->session, error, "CREATE TRIGGER %I AFTER UPDATE OF IBMSNAP_GONE ON %I BEGIN\n%sEND",
-        object_name(b, SQLITE_CONFIRM_SUFFIX), b->candidates, sql_finish(&body, b->arena));
+    const char *marker = object_name(b, SQLITE_ROWID_MARKER_SUFFIX);
+    return !captures_rowid(b->recording) || !has_hidden_rowid(b->table) ||
+           (session_execute(b->session, error, "CREATE TABLE %I (unused)", marker) &&
+            session_execute(b->session, error, "INSERT INTO %I (rowid) VALUES (2)", marker));
 }
 
-static bool install(Session *session, const Table *table, const Recording *recording, Arena *arena,
-                    Error *error)
+/* Notes what a change table that has been kept has more than a new one, and adds what it lacks. */
+static bool adopt_change_table(TriggerBuilder *b, Error *error)
 {
-    TriggerBuilder builder = {.session = session,
-                              .arena = arena,
-                              .table = table,
-                              .recording = recording,
-                              .changes = &recording->changes,
-                              .columns = &recording->columns};
-    builder.candidates = object_name(&builder, SQLITE_CANDIDATES_SUFFIX);
-    const bool hides = text_equal_fold(table->name.name, "NEW") || text_equal_fold(table->name.name, "OLD");
-    builder.alias = hides ? "IBMSNAP_ROW" : table->name.name;
-    builder.identity = sqlite_row_identity(table, arena);
-    builder.rowid = sqlite_has_rowid(table) ? builder.identity.items[0] : NULL;
-    return create_change_table(&builder, error) && create_candidates_table(&builder, error) &&
-           create_rowid_marker(&builder, error) && create_logging_triggers(&builder, error) &&
-           create_candidate_triggers(&builder, false, error) &&
-           create_candidate_triggers(&builder, true, error) && create_confirm_trigger(&builder, error);
+    const CapturedColumns *columns = &b->recording->columns;
+    bool has_rowid = false;
+    Rows rows;
+    if (!session_query(b->session, b->arena, &rows, error,
+                       "SELECT name, dflt_value FROM pragma_table_info(%L)", b->recording->changes.name))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *name = rows_text(&rows, i, 0);
+        bool is_unused = rows_text(&rows, i, 1) != NULL;
+        for (size_t c = 0; is_unused && c < columns->count; c++)
+            is_unused =
+                !text_equal(columns->items[c].after, name) && !text_equal(columns->items[c].before, name);
+        if (is_unused)
+            texts_add(b->arena, &b->defaulted, name);
+        has_rowid = has_rowid || text_equal(name, SQLITE_ROWID_COLUMN);
+    }
+    return has_rowid || !sqlite_captures_blobs(b->table, b->recording) ||
+           session_execute_intrusive(b->session, error, "ALTER TABLE %T ADD " SQLITE_ROWID_COLUMN " INTEGER",
+                                     &b->recording->changes);
+}
+
+static bool create_triggers(TriggerBuilder *b, bool replaces, Error *error)
+{
+    const Recording *recording = b->recording;
+    b->rowid = sqlite_has_rowid(b->table) ? sqlite_row_identity(b->table, b->arena).items[0] : NULL;
+    if (replaces || !recording->plain || recording->changes_only || captures_rowid(recording) ||
+        !sqlite_replaces_by_key_only(b->table))
+        b->candidates = object_name(b, SQLITE_CANDIDATES_SUFFIX);
+    return (!sqlite_captures_blobs(b->table, recording) ||
+            session_execute_intrusive(b->session, error,
+                                      "CREATE INDEX IF NOT EXISTS %I ON %T (" SQLITE_ROWID_COLUMN
+                                      ") WHERE " SQLITE_ROWID_COLUMN " IS NOT NULL",
+                                      object_name(b, "$blobs"), &recording->changes)) &&
+           create_logging_triggers(b, error) &&
+           (b->candidates ? sqlite_create_eviction_triggers(b, error)
+                          : !has_hidden_rowid(b->table) || create_rowid_trigger(b, error)) &&
+           create_columns_trigger(b, error);
 }
 
 /* The triggers need the whole definition: a column that dpr cannot read may be unique, and so evict rows. */
+static bool describe_whole(TriggerBuilder *b, Error *error)
+{
+    Table *whole = NULL;
+    if (b->table->properties.count > 0 &&
+        !sqlite_describe_all_columns(b->session, &b->table->name, b->arena, &whole, error))
+        return false;
+    b->table = whole ? whole : b->table;
+    return true;
+}
+
+/* Triggers go first, because one whose change table is gone fails every write. */
+static bool drop_objects(Session *session, const Name *changes, const char *condition, Arena *arena,
+                         Error *error)
+{
+    Rows objects;
+    bool ok =
+        schema_index_query(session, SCHEMA_NAMES(changes->name, sqlite_capture_object(changes, "", arena)),
+                           arena, &objects, error,
+                           "SELECT upper(type), name FROM sqlite_master WHERE type IN ('trigger', 'table')"
+                           " AND (instr(name, %L) = 1 %s) ORDER BY type DESC",
+                           sqlite_capture_object(changes, "$", arena), condition);
+    for (size_t i = 0; ok && i < objects.count; i++)
+        ok = session_execute_intrusive(session, error, "DROP %s %I", rows_text(&objects, i, 0),
+                                       rows_text(&objects, i, 1));
+    return ok;
+}
+
 bool sqlite_install_triggers(Session *session, const Table *table, const Recording *recording, Error *error)
 {
     Arena arena = {0};
-    Table *whole = NULL;
-    const bool ok = (table->properties.count == 0 ||
-                     sqlite_describe_all_columns(session, &table->name, &arena, &whole, error)) &&
-                    install(session, whole ? whole : table, recording, &arena, error);
+    TriggerBuilder b = {.session = session, .arena = &arena, .table = table, .recording = recording};
+    const bool ok = sqlite_own_ddl_begin(session, error) && describe_whole(&b, error) &&
+                    create_change_table(&b, error) && create_rowid_marker(&b, error) &&
+                    create_triggers(&b, false, error) && sqlite_own_ddl_end(session, error) &&
+                    sqlite_checksum_start(session, table, recording, error);
     arena_free(&arena);
     return ok;
 }
 
-/*
- * Triggers are dropped first, because one whose change table is gone fails every write. A user's table that
- * has taken the change table's name is left alone.
- */
+bool sqlite_recreate_triggers(Session *session, const Table *table, const Recording *recording, Error *error)
+{
+    Arena arena = {0};
+    TriggerBuilder b = {.session = session, .arena = &arena, .table = table, .recording = recording};
+    const char *not_marker =
+        session_format(session, &arena, "AND name <> %L", object_name(&b, SQLITE_ROWID_MARKER_SUFFIX));
+    bool replaces = false;
+    const bool ok = sqlite_checksum_saw_replace(session, &recording->changes, &replaces, error) &&
+                    sqlite_own_ddl_begin(session, error) && describe_whole(&b, error) &&
+                    drop_objects(session, &recording->changes, not_marker, &arena, error) &&
+                    adopt_change_table(&b, error) && create_triggers(&b, replaces, error) &&
+                    sqlite_own_ddl_end(session, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool sqlite_replace_triggers(Session *session, const Table *table, const Recording *recording, Error *error)
+{
+    return sqlite_recreate_triggers(session, table, recording, error) &&
+           sqlite_checksum_start(session, table, recording, error);
+}
+
+/* A user's table that has taken the change table's name is left alone. */
 bool sqlite_remove_triggers(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
-    Rows objects;
-    const char *prefix = sqlite_capture_object(changes, "$", &arena);
-    bool ok = session_query(
-        session, &arena, &objects, error,
-        "SELECT upper(type), name FROM sqlite_master WHERE type IN ('trigger', 'table')"
-        " AND (instr(name, %L) = 1 OR name = %L AND instr(sql, 'IBMSNAP_ORIGIN')) ORDER BY type DESC",
-        prefix, changes->name);
-    for (size_t i = 0; ok && i < objects.count; i++)
-        ok = session_execute_intrusive(session, error, "DROP %s %I", rows_text(&objects, i, 0),
-                                       rows_text(&objects, i, 1));
+    const char *change_table =
+        session_format(session, &arena, "OR name = %L AND instr(sql, 'IBMSNAP_ORIGIN')", changes->name);
+    const bool ok = sqlite_own_ddl_begin(session, error) &&
+                    drop_objects(session, changes, change_table, &arena, error) &&
+                    sqlite_own_ddl_end(session, error) && sqlite_checksum_forget(session, changes, error);
     arena_free(&arena);
-    return ok && sqlite_checksum_forget(session, changes, error);
+    return ok;
+}
+
+/* ---- Blobs ---- */
+
+/*
+ * sqlite3_blob_write() fires no trigger, so a blob that was written as zeros may have been filled since. Its
+ * content is then the old value in the row's next change, or else still in the table.
+ */
+const char *sqlite_after_image(const Session *session, const Table *table, const Name *changes,
+                               const CapturedColumn *captured, Arena *arena)
+{
+    const char *logged = session_format(session, arena, "c.%I", captured->after);
+    if (!captured->origin || !sqlite_is_blob_column(table, captured->column))
+        return logged;
+    const char *collation = captured->column->collation;
+    return session_format(
+        session, arena,
+        "CASE WHEN typeof(%s) = 'blob' AND c.IBMSNAP_OPERATION <> 'D' AND %s = zeroblob(length(%s)) COLLATE "
+        "BINARY"
+        " THEN (SELECT iif(typeof(later) = 'blob' AND length(later) = length(%s), later, %s) FROM (SELECT "
+        "coalesce("
+        "(SELECT coalesce(CASE n.IBMSNAP_OPERATION WHEN 'U' THEN n.%I WHEN 'D' THEN n.%I END, 0) FROM %T AS n"
+        " WHERE n." SQLITE_ROWID_COLUMN " = c." SQLITE_ROWID_COLUMN
+        " AND n.IBMSNAP_INTENTSEQ > c.IBMSNAP_INTENTSEQ ORDER BY n.IBMSNAP_INTENTSEQ LIMIT 1),"
+        " (SELECT n.%I FROM %T AS n WHERE n.%I = c." SQLITE_ROWID_COLUMN
+        ")) AS later)) ELSE %s END COLLATE %s",
+        logged, logged, logged, logged, logged, captured->before, captured->after, changes, captured->origin,
+        &table->name, sqlite_row_identity(table, arena).items[0], logged, collation ? collation : "BINARY");
 }

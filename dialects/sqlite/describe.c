@@ -22,16 +22,18 @@ static TableKind kind_of(const char *type)
     return text_equal(type, "view") ? TABLE_VIEW : text_equal(type, "virtual") ? TABLE_EXTERNAL : TABLE_PLAIN;
 }
 
-/* A change table that the user has named is recognised by its $evicted table. */
+/* A change table that the user has named is recognised by its first columns. */
 bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error)
 {
     Rows rows;
     *listing = (Listing){0};
-    if (!session_query(session, arena, &rows, error,
-                       "SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND type <> 'shadow'"
-                       " AND lower(name) NOT GLOB 'sqlite_*' AND upper(name) NOT GLOB 'IBMSNAP_*'"
-                       " AND %L || name || %L NOT IN (SELECT name FROM sqlite_master) ORDER BY name",
-                       SQLITE_OBJECT_PREFIX, SQLITE_CANDIDATES_SUFFIX))
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND type <> 'shadow'"
+            " AND lower(name) NOT GLOB 'sqlite_*' AND upper(name) NOT GLOB 'IBMSNAP_*'"
+            " AND name NOT IN (SELECT name FROM sqlite_master WHERE type = 'table' AND instr(sql, %L))"
+            " ORDER BY name",
+            "(" SQLITE_CHANGE_COLUMNS))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         *LIST_PUSH(arena, *listing) =

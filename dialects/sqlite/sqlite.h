@@ -98,13 +98,27 @@ bool sqlite_copy_version(Session *source, Session *target, Arena *arena, TextLis
 bool sqlite_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
                                TextList *objects, Error *error);
 
-/* ---- checksum.c ---- */
+/* ---- checksum.c; see checksum.h ---- */
 
-bool sqlite_checksum_compare(Session *session, const Capture *captures, size_t count, Arena *arena,
-                             Error *error);
+/* Starts the checksum anew, for triggers that have just been made. */
+bool sqlite_checksum_start(Session *session, const Table *table, const Recording *recording, Error *error);
 /* Adds the changes up to the number `last` to the stored checksum. Call it before they are pruned. */
 bool sqlite_checksum_add_changes(Session *session, const Name *changes, int64_t last, Error *error);
 bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error);
+/* Whether REPLACE has evicted rows that the reader of the changes cannot make up for. */
+bool sqlite_checksum_saw_replace(Session *session, const Name *changes, bool *replaces, Error *error);
+/* DDL between these two, in one transaction, gives no reason to compare checksums. */
+bool sqlite_own_ddl_begin(Session *session, Error *error);
+bool sqlite_own_ddl_end(Session *session, Error *error);
+
+/* ---- compare_rows.c ---- */
+
+bool sqlite_compare_rows(Session *session, const Capture *captures, size_t count, Arena *arena, Error *error);
+
+/* ---- capture_alteration.c ---- */
+
+bool sqlite_examine(Session *session, Alteration *alteration, Arena *arena, Error *error);
+bool sqlite_reshape(Session *session, const Alteration *alteration, Error *error);
 
 /* ---- positions.c ---- */
 
@@ -124,6 +138,44 @@ bool sqlite_revise(Session *session, const Table *table, const Table *revised, A
 /* ---- capture_triggers.c ---- */
 
 bool sqlite_install_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
+bool sqlite_replace_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
+/* The same, but it leaves the checksum as it is. */
+bool sqlite_recreate_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
+bool sqlite_replaces_by_key_only(const Table *table);
+const char *sqlite_after_image(const Session *session, const Table *table, const Name *changes,
+                               const CapturedColumn *captured, Arena *arena);
+/* Whether the triggers search for rows that REPLACE evicts. */
+bool sqlite_has_candidates(Session *session, const Name *changes, bool *has, Error *error);
+
+/* NULL where the table has none. */
+const Index *sqlite_primary_key(const Table *table);
+bool sqlite_is_key_column(const Table *table, const char *column);
+/* Whether the column is meant for blobs, which sqlite3_blob_write() can change without a trigger. */
+bool sqlite_is_blob_column(const Table *table, const Column *column);
+bool sqlite_captures_blobs(const Table *table, const Recording *recording);
+
+/* The table's columns when its triggers were made. */
+typedef struct TriggerColumns {
+    TextList originals;
+    TextList names;  /* as they have been renamed since; a dropped one keeps its last name */
+    TextList stored; /* in the change table; empty where it is not captured */
+} TriggerColumns;
+TriggerColumns sqlite_parse_columns_trigger(const char *sql, Arena *arena);
+/* Leaves both results as they are where no table has that trigger. */
+bool sqlite_read_trigger_columns(Session *session, const Name *changes, Arena *arena, Name *table,
+                                 TriggerColumns *columns, Error *error);
+
+/* Adds a comma, and the definition of a column that holds this one's values. */
+void sqlite_add_stored_column(Sql *sql, const char *name, const Column *column);
+#define SQLITE_CHANGE_COLUMNS                                                                                \
+    "IBMSNAP_INTENTSEQ INTEGER PRIMARY KEY, IBMSNAP_UOWID INTEGER, IBMSNAP_LOGMARKER TEXT, "                 \
+    "IBMSNAP_OPERATION TEXT, IBMSNAP_ORIGIN TEXT"
+enum {
+    SQLITE_CHANGE_COLUMN_COUNT = 5
+};
+/* In a change table, it is there only with blob columns, and has a value only where one holds a blob. */
+#define SQLITE_ROWID_COLUMN "IBMSNAP_ROWID"
+
 bool sqlite_remove_triggers(Session *session, const Name *changes, Error *error);
 /* An object of a capture is named after the change table, with a suffix. Its name always starts with
  * IBMSNAP_. */
@@ -131,6 +183,7 @@ const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena
 #define SQLITE_OBJECT_PREFIX "IBMSNAP_$"
 #define SQLITE_CANDIDATES_SUFFIX "$evicted"
 #define SQLITE_DELETE_SUFFIX "$delete"
+#define SQLITE_COLUMNS_SUFFIX "$columns"
 #define SQLITE_CONFIRM_SUFFIX "$confirm"
 #define SQLITE_ROWID_MARKER_SUFFIX "$numbering"
 #define SQLITE_GAP_SUFFIX "$gap" /* an empty table, created when the checksum finds a gap */

@@ -275,6 +275,7 @@ static bool add_image(void *context, const Image *image, Error *error)
     }
     if (!change_pos_is_after(image->pos, netting->start))
         return netting->mapping->keeps != KEEP_LAST || add_truncated(netting, image, error);
+    netting->changes->table_write->guessed_deletes += image->is_guess;
     if (image->operation == OPERATION_UPDATE && netting->changes->member->key_change)
         watch_key(netting, image);
     return (!netting->net ||
@@ -335,6 +336,8 @@ bool net_changes(const MemberChanges *changes, Error *error)
     Netting netting = {.changes = changes,
                        .mapping = mapping,
                        .rules = mapping_rules(mapping, NET_CHANGES, changes->write_set->arena)};
+    changes->table_write->may_replace =
+        changes_may_lack_replaced(changes->request.table, changes->request.range.after);
     const bool ok = net_all(&netting, error);
     last_changes_free(netting.last_changes);
     net_free(netting.net);

@@ -5,6 +5,7 @@
 #include "engine/apply/orders.h"
 #include "engine/apply/plan.h"
 #include "engine/capture/methods.h"
+#include "engine/capture/plain_capture.h"
 #include "engine/sink/sql_sink.h"
 
 #include <inttypes.h>
@@ -125,6 +126,10 @@ static const char *find_gap(Cycle *cycle, MemberState *state)
     } else if (start == NO_NUMBER || position < start) {
         return "it has not been loaded up to the set's position";
     }
+    if (state->source->kind == SOURCE_CAPTURED && !state->source->reads_ccd &&
+        state->from < state->source->registered.extension->plain_through &&
+        !plain_capture_suits(member, &state->plan->member.mapping))
+        return "its changes were recorded for plain copies only";
     return source->ops->find_gap(source, state->source, state->from);
 }
 
@@ -190,6 +195,26 @@ static bool decide_members(Cycle *cycle, Error *error)
     return true;
 }
 
+/* With each new plan, sees to it that the triggers suit the members. The set is read again if they did not.
+ */
+static bool update_plan(Cycle *cycle, bool *changed, Error *error)
+{
+    SetPlan *plan = &cycle->runner->plan;
+    if (!plan_update(cycle, error))
+        return false;
+    if (plan->suits_triggers)
+        return true;
+    PlainNeed *needs = ARENA_ARRAY(&cycle->arena, PlainNeed, cycle->members.count);
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        needs[i] = (PlainNeed){state->member->source, state->member->target,
+                               plain_capture_suits(state->member, &state->plan->member.mapping)};
+    }
+    plan->suits_triggers = plain_capture_fit(cycle->source.session, &cycle->subscription->key, needs,
+                                             cycle->members.count, changed, error);
+    return plan->suits_triggers;
+}
+
 bool start_position_find(Cycle *cycle, Error *error)
 {
     if (!sql_sink_open(cycle->subscription, &cycle->sink, error))
@@ -202,10 +227,11 @@ bool start_position_find(Cycle *cycle, Error *error)
             error->kind = ERROR_BUSY;
             return false;
         }
-        if (!read_set(cycle, &changed, error))
+        if (!read_set(cycle, &changed, error) ||
+            (!changed && !cycle->waiting && cycle->members.count > 0 && !update_plan(cycle, &changed, error)))
             return false;
     }
     if (cycle->waiting)
         cycle->members.count = 0;
-    return cycle->members.count == 0 || (plan_update(cycle, error) && decide_members(cycle, error));
+    return cycle->members.count == 0 || decide_members(cycle, error);
 }

@@ -43,6 +43,7 @@ typedef struct SetPlan {
     CachedMember *members;
     bool deferred_constraints; /* some source table has deferrable constraints */
     bool reads_ccd;            /* some member reads a CCD */
+    bool suits_triggers;       /* the source has been told which members are plain copies */
 } SetPlan;
 
 /* The lease under which a process runs its sets. */

@@ -45,6 +45,12 @@ bool capture_can_follow_without_writing(const Session *session)
     return session->dialect->capture && session->dialect->capture->counter;
 }
 
+bool capture_list_limits(Session *session, Arena *arena, TextList *limits, Error *error)
+{
+    const CaptureOps *capture = session->dialect->capture;
+    return !capture || !capture->list_limits || capture->list_limits(session, arena, limits, error);
+}
+
 bool capture_read_row_transactions(Session *session, bool *by_row, Error *error)
 {
     *by_row = false;

@@ -27,6 +27,8 @@ bool capture_member_needs_transactions(const Member *member);
 /* Whether a set that depends on neither can follow this source without writing to it. */
 bool capture_can_follow_without_writing(const Session *session);
 
+/* A sentence for each kind of DDL that the triggers of some tables do not survive. */
+MUST_CHECK bool capture_list_limits(Session *session, Arena *arena, TextList *limits, Error *error);
 MUST_CHECK bool capture_read_row_transactions(Session *session, bool *by_row, Error *error);
 MUST_CHECK bool capture_set_row_transactions(Session *session, bool by_row, Error *error);
 

@@ -1,6 +1,7 @@
 #include "engine/capture/change_order.h"
 
 #include "base/sorter.h"
+#include "engine/capture/change_replaced.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -302,6 +303,8 @@ static bool may_be_out_of_order(const ChangeRequest *request)
 
 bool change_order_read(const ChangeRequest *request, ImageVisitor *visit, void *context, Error *error)
 {
+    if (changes_may_lack_replaced(request->table, request->range.after))
+        return change_replaced_read(request, visit, context, error);
     if (request->order == ANY_ORDER || !may_be_out_of_order(request))
         return change_table_read(request, NULL, visit, context, error);
     ChangeChain *chain = memory_zeroed(1, sizeof *chain);

@@ -4,6 +4,7 @@
 #include "catalog/units.h"
 #include "engine/capture/change_table.h"
 #include "engine/capture/sequencer.h"
+#include "engine/mapping/target_types.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,6 +19,21 @@ static const Mapping *choose_columns(const ChangeScan *scan, Arena *arena)
     return mapping;
 }
 
+static const char *gives_new_key(const SourceTable *table, Arena *arena)
+{
+    const Index *key = table_key(table->table);
+    Sql sql = session_sql(table->session);
+    sql_add(&sql, "(c." OPERATION_COLUMN " = 'I'");
+    for (size_t i = 0; i < key->terms.count; i++) {
+        const CapturedColumn *column = source_table_column(table, key->terms.items[i].column, false);
+        if (column)
+            sql_add(&sql, " OR c." OPERATION_COLUMN " = 'U' AND (c.%I <> c.%I OR c.%I IS NULL)",
+                    column->after, column->before, column->before);
+    }
+    sql_add(&sql, ")");
+    return sql_finish(&sql, arena);
+}
+
 /* With a condition, the changes that meet it, sequenced or not. Without one, those in the range. */
 static bool read_images(const ChangeScan *scan, Range range, const char *condition, Error *error)
 {
@@ -29,7 +45,8 @@ static bool read_images(const ChangeScan *scan, Range range, const char *conditi
     const ChangeRequest request = {session,      scan->table, choose_columns(scan, &arena), range, ANY_ORDER,
                                    scan->limits, &arena};
     const char *wanted =
-        arena_format(&arena, "%s AND %s", condition ? condition : "1 = 1",
+        arena_format(&arena, "%s AND %s AND %s", condition ? condition : "1 = 1",
+                     scan->new_keys_only ? gives_new_key(scan->table, &arena) : "1 = 1",
                      scan->except ? set_key_other_origin(session, scan->except, &arena) : "1 = 1");
     const bool ok = (condition ? change_table_read_where : change_table_read)(&request, wanted, scan->visit,
                                                                               scan->context, error);

@@ -15,6 +15,7 @@ typedef struct ChangeScan {
     bool unfiltered;      /* ignores the mapping's predicate */
     ImageVisitor *visit;
     void *context;
+    bool new_keys_only; /* inserts, and updates of the primary key */
 } ChangeScan;
 
 /* Each of these functions takes its own read transaction, unless the session is in one. */

@@ -36,10 +36,13 @@ static void add_captured_changes(Sql *sql, const SourceTable *source, const Rang
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];
         const char *old = capture->image(session, captured->column, captured->before, arena);
+        const char *after =
+            capture->after_image && source->plain_through != NO_NUMBER
+                ? capture->after_image(session, source->table, &source->changes_in, captured, arena)
+                : capture->image(session, captured->column, captured->after, arena);
         /* Only an update has a before image. A column that was added later has a value in every row. */
         row_query_add_column(
-            sql, source, captured,
-            before ? old : capture->image(session, captured->column, captured->after, arena),
+            sql, source, captured, before ? old : after,
             before
                 ? NULL
                 : session_format(session, arena, "CASE WHEN c." OPERATION_COLUMN " = 'U' THEN %s END", old));
@@ -240,6 +243,23 @@ bool change_table_read_start_rows(const ChangeRequest *request, ImageVisitor *vi
                                 {applied, is_row},
                                 {query_range(table, earlier, NULL, true, &arena), touched},
                                 {row_query_of_table(table, (LoadMetadata){0, NO_NUMBER}, &arena), touched}};
+    const bool ok =
+        read_sides(request, sides, COUNT_OF(sides), (ImageReceiver){visit, context}, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool change_table_read_later(const ChangeRequest *request, int64_t sequence, ImageVisitor *visit,
+                             void *context, Error *error)
+{
+    const SourceTable *table = request->table;
+    Arena arena = {0};
+    const char *touched = has_touched_key(request, &arena);
+    const char *later = session_format(request->session, &arena, "c." SEQUENCE_COLUMN " > %q", sequence);
+    const ImageQuery sides[] = {
+        {query_all(table, later, false, &arena), touched},
+        {query_all(table, later, true, &arena), touched},
+        {row_query_of_table(table, (LoadMetadata){PRESENT_ROW_UNIT, NO_NUMBER}, &arena), touched}};
     const bool ok =
         read_sides(request, sides, COUNT_OF(sides), (ImageReceiver){visit, context}, &arena, error);
     arena_free(&arena);

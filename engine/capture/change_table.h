@@ -24,6 +24,16 @@ MUST_CHECK bool change_table_read_where(const ChangeRequest *request, const char
 MUST_CHECK bool change_table_read_start_rows(const ChangeRequest *request, ImageVisitor *visit, void *context,
                                              Error *error);
 
+/*
+ * For a source with one writer. For the keys of the range, visits the changes after this sequence number, and
+ * the current rows, which have the synchpoint PRESENT_ROW_UNIT.
+ */
+enum {
+    PRESENT_ROW_UNIT = 1
+};
+MUST_CHECK bool change_table_read_later(const ChangeRequest *request, int64_t sequence, ImageVisitor *visit,
+                                        void *context, Error *error);
+
 /* As SourceOps.find_markers and SourceOps.aggregate. */
 MUST_CHECK bool change_table_find_markers(const ChangeRequest *request, bool *truncated, bool *incomplete,
                                           Error *error);

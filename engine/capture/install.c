@@ -130,6 +130,14 @@ static bool build_rows(const RegisteredTable *registered, const Table *table,
     options_write(registered->source, table, options, registered->arena, rows);
     rows->extension.base_tables =
         base_tables->count > 0 ? table_list_pack(registered->source, base_tables, registered->arena) : NULL;
+    if (rows->extension.capture == CAPTURE_TRIGGERS &&
+        registered->source->dialect->capture->replace_triggers &&
+        (!registered->extension || rows->extension.plain_through == NO_NUMBER))
+        rows->extension.plain_through = registered->registration || options->for_histories ||
+                                                options->disable_refresh ||
+                                                options->structure == STRUCTURE_REPLICA
+                                            ? 0
+                                            : STILL_PLAIN;
     if (rows->extension.capture == CAPTURE_TRIGGERS)
         return name_change_table(registered, &options->changes, &rows->registration.changes, error);
     rows->registration.changes = (Name){0};
@@ -143,7 +151,8 @@ Recording install_recording(const RegisteredTable *registered, const Table *tabl
                        .columns = registration_columns(registered->source, table, registration, extension,
                                                        registered->arena),
                        .update_as_pair = registration->update_as_pair,
-                       .changes_only = registration->changes_only};
+                       .changes_only = registration->changes_only,
+                       .plain = extension->plain_through == STILL_PLAIN};
 }
 
 bool install_read_shape(const RegisteredTable *registered, const Registration *registration,
@@ -302,6 +311,9 @@ static bool reinstall(const RegisteredTable *registered, const Table *table, con
             rows->extension.unsettled = 0;
         return true;
     }
+    if (source->dialect->capture->replace_triggers && same_recording(old, now))
+        return source->dialect->capture->replace_triggers(source, table, now, error) &&
+               install_read_shape(registered, &rows->registration, &rows->extension.shape, error);
     Sql from = session_sql(source);
     Sql to = session_sql(source);
     for (size_t i = 0; i < now->columns.count; i++) {
@@ -364,8 +376,36 @@ bool install_upgrade(const RegisteredTable *registered, Error *error)
         return false;
     if (!shape_needs_upgrade(shape) || shape_find_gap(registered->extension->shape, shape))
         return true;
+    if (registered->source->dialect->capture->replace_triggers)
+        rows.extension.plain_through = 0;
     const Recording recording =
         install_recording(registered, table, registered->registration, registered->extension);
+    return reinstall(registered, table, &recording, &recording, &rows, error) &&
+           install_save(registered, &rows, error);
+}
+
+bool install_set_plain(const RegisteredTable *registered, bool plain, bool *changed, Error *error)
+{
+    Session *source = registered->source;
+    RegistrationRows rows = {*registered->registration, *registered->extension};
+    const RegistrationOptions options = options_read(&rows.registration, &rows.extension, registered->arena);
+    Table *table = NULL;
+    const char *shape = NULL;
+    const Pass *head = NULL;
+    RegisteredTable sequenced;
+    if (!install_lock(registered, &options, &table, error) ||
+        !install_read_shape(registered, registered->registration, &shape, error))
+        return false;
+    if (plain == (rows.extension.plain_through == STILL_PLAIN) ||
+        shape_find_gap(rows.extension.shape, shape) || shape_hides_alteration(rows.extension.shape, shape))
+        return true;
+    if (!sequencer_pass_for(source, source, registered->arena, &head, error) ||
+        !registered_table_read(source, &registered->table, registered->arena, &sequenced, error))
+        return false;
+    rows.registration = *sequenced.registration;
+    rows.extension.plain_through = plain ? STILL_PLAIN : head->synchpoint;
+    const Recording recording = install_recording(registered, table, &rows.registration, &rows.extension);
+    *changed = true;
     return reinstall(registered, table, &recording, &recording, &rows, error) &&
            install_save(registered, &rows, error);
 }

@@ -48,6 +48,9 @@ MUST_CHECK bool install_move(const RegisteredTable *registered, const Name *name
 MUST_CHECK bool install_drop_triggers(const RegisteredTable *registered, Error *error);
 MUST_CHECK bool install_remove(const RegisteredTable *registered, Error *error);
 
+/* Replaces the triggers by plain ones, or the reverse. It does nothing until an ALTER has been followed. */
+MUST_CHECK bool install_set_plain(const RegisteredTable *registered, bool plain, bool *changed, Error *error);
+
 /* ---- The steps of the functions above, for reshape.h ---- */
 
 /* Keeps the table's writers out, and describes it. */

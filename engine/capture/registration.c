@@ -20,7 +20,8 @@ struct RegistrationTask {
     const Name *table;
     const RegistrationOptions *options;
     const RegistrationExt *stale;
-    const char *statement;
+    bool plain;
+    bool *changed;
     const Name *new_name;
     int64_t start;
     size_t following; /* how many more tables follow `table` in its array, and may be added with it */
@@ -318,16 +319,13 @@ static bool renew(RegistrationTask *task, const RegisteredTable *registered, Err
         return false;
     RegisteredTable traced = *registered;
     RegistrationExt extension = registered->extension ? *registered->extension : (RegistrationExt){0};
-    if (extension.lineage && (extension.columns || task->statement)) {
+    if (extension.lineage && extension.columns) {
         if (!follow_renames(registered, &extension, error))
             return false;
         traced.extension = &extension;
     }
     const RegistrationOptions options =
         options_read(registered->registration, traced.extension, registered->arena);
-    if (task->statement && (!install_drop_triggers(registered, error) ||
-                            !session_execute(task->source, error, "%s", task->statement)))
-        return false;
     return install_with_views(task, &traced, &options, false, error);
 }
 
@@ -389,6 +387,12 @@ static bool offer_before_images(RegistrationTask *task, const RegisteredTable *r
     RegistrationRows rows = {*registered->registration, *registered->extension};
     rows.registration.before_prefix = DEFAULT_PREFIX;
     return install_save(registered, &rows, error);
+}
+
+static bool set_plain(RegistrationTask *task, const RegisteredTable *registered, Error *error)
+{
+    return !registered->registration || !registered->extension ||
+           install_set_plain(registered, task->plain, task->changed, error);
 }
 
 static bool move(RegistrationTask *task, const RegisteredTable *registered, Error *error)
@@ -498,10 +502,11 @@ bool registration_upgrade(Session *source, const Name *table, Error *error)
            FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
 }
 
-bool registration_run_without(Session *source, const Name *table, const char *statement, Error *error)
+bool registration_set_plain(Session *source, const Name *table, bool plain, bool *changed, Error *error)
 {
-    return run_with_retries(
-        &(RegistrationTask){.run = renew, .source = source, .table = table, .statement = statement}, error);
+    RegistrationTask task = {.run = set_plain, .source = source, .table = table, .plain = plain};
+    task.changed = changed;
+    return run_with_retries(&task, error);
 }
 
 bool registration_offer_before_images(Session *source, const Name *table, Error *error)

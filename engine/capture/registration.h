@@ -51,9 +51,9 @@ MUST_CHECK bool registration_settle(Session *source, const Name *table, Arena *a
                                     Error *error);
 /* Replaces an earlier release's triggers. The pending changes stay, and no reader finds a gap. */
 MUST_CHECK bool registration_upgrade(Session *source, const Name *table, Error *error);
-/* Runs a statement that the table's triggers would block, and recreates them in the same transaction. */
-MUST_CHECK bool registration_run_without(Session *source, const Name *table, const char *statement,
-                                         Error *error);
+/* As install_set_plain(). */
+MUST_CHECK bool registration_set_plain(Session *source, const Name *table, bool plain, bool *changed,
+                                       Error *error);
 /* Lets members name before images, under the default prefix unless the registration has one. */
 MUST_CHECK bool registration_offer_before_images(Session *source, const Name *table, Error *error);
 /* Follows a rename of the table. Does nothing where another process was first. */

@@ -140,16 +140,18 @@ bool options_check(const Session *source, const Table *table, const Registration
 
 RegistrationRows options_blank_rows(const Name *table)
 {
-    return (RegistrationRows){
-        .registration = {.source = *table,
-                         .global_record = false,
-                         .old_synchpoint = NO_NUMBER,
-                         .new_synchpoint = NO_NUMBER,
-                         .ccd_old_synchpoint = NO_NUMBER,
-                         .synchpoint = NO_NUMBER,
-                         .synchtime = NO_NUMBER,
-                         .state = "A"},
-        .extension = {.source = *table, .rewrite_synchpoint = NO_NUMBER, .unsettled = NO_NUMBER}};
+    return (RegistrationRows){.registration = {.source = *table,
+                                               .global_record = false,
+                                               .old_synchpoint = NO_NUMBER,
+                                               .new_synchpoint = NO_NUMBER,
+                                               .ccd_old_synchpoint = NO_NUMBER,
+                                               .synchpoint = NO_NUMBER,
+                                               .synchtime = NO_NUMBER,
+                                               .state = "A"},
+                              .extension = {.source = *table,
+                                            .rewrite_synchpoint = NO_NUMBER,
+                                            .unsettled = NO_NUMBER,
+                                            .plain_through = NO_NUMBER}};
 }
 
 void options_write(const Session *source, const Table *table, const RegistrationOptions *options,

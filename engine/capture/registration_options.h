@@ -23,6 +23,7 @@ typedef struct RegistrationOptions {
     TextList key_columns; /* of a CCD */
     const char *fed_by;
     bool disable_refresh;
+    bool for_histories; /* a new registration will have members other than plain copies */
     ConflictLevel conflict;
     const char *description;
     AddedBy added_by;

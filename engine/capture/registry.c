@@ -96,6 +96,7 @@ bool source_describe(Session *session, Registered origin, Arena *arena, SourceTa
                       .table = table,
                       .columns = registration_columns(session, table, registration, origin.extension, arena),
                       .condensed = registration->condensed == CONDENSED_YES,
+                      .plain_through = origin.extension->plain_through,
                       .changes_in = copy_name(&registration->changes, arena)};
     source->before_images = source->kind == SOURCE_CAPTURED && registration->before_prefix;
     if (source->kind == SOURCE_CCD) {

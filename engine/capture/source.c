@@ -8,6 +8,13 @@ NetRules image_identity(const Mapping *mapping, Arena *arena)
     return (NetRules){columns, mapping->row_desc.width};
 }
 
+bool changes_may_lack_replaced(const SourceTable *table, int64_t after)
+{
+    const Index *key = table_key(table->table);
+    return table->kind == SOURCE_CAPTURED && after < table->plain_through && key && key->primary &&
+           table->session->dialect->capture->replaces_by_key_only(table->table);
+}
+
 bool image_is_marker(const Image *image)
 {
     return image->operation != OPERATION_INSERT && image->operation != OPERATION_UPDATE &&
@@ -42,7 +49,8 @@ Image image_unpack(const char *packed, Value *row, size_t width)
                    order[2].integer,
                    (Operation)*operation,
                    (Sign)order[3].integer,
-                   row};
+                   row,
+                   false};
 }
 
 int64_t image_intent(const SourceTable *table, int64_t sequence, Operation operation)

@@ -38,6 +38,7 @@ typedef struct Image {
     Operation operation;
     Sign sign;
     const Value *row; /* with the source's types; a marker has only its metadata columns */
+    bool is_guess;    /* the delete of a row that an insert may have replaced */
 } Image;
 
 /* A visitor must not use the source's session. */
@@ -59,6 +60,9 @@ typedef struct ChangeRequest {
     const Limits *limits;
     Arena *arena;
 } ChangeRequest;
+
+/* Whether an insert after this position may have replaced a row with its key, which no image shows. */
+bool changes_may_lack_replaced(const SourceTable *table, int64_t after);
 
 /* Rules that identify rows by their key at the source, even where the target has no key. */
 NetRules image_identity(const Mapping *mapping, Arena *arena);

@@ -188,8 +188,8 @@ static void roll_back(Session *session)
 }
 
 /*
- * Finds the table whose capture triggers would make the statement fail. Sets `table` to NULL if there is
- * none.
+ * Finds the table whose capture triggers, if outdated, would make the statement fail. Sets `table` to NULL if
+ * there is none.
  */
 static bool find_blocking_table(Console *console, const char *sql, const Name **table, Error *error)
 {
@@ -214,15 +214,6 @@ static bool find_blocking_table(Console *console, const char *sql, const Name **
         *table = renamed;
         return registration_move(session, &all.items[i].source, *table, error);
     }
-    return true;
-}
-
-static bool run_without_triggers(Console *console, const Name *table, const char *sql, Error *error)
-{
-    if (!registration_run_without(console->session, table, sql, error))
-        return false;
-    log_notice(console->ctx->log, MSG_CAPTURE_RENEWED,
-               "The triggers on %s were installed anew, so its members need a full refresh.", table->name);
     return true;
 }
 
@@ -280,9 +271,8 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
         return true;
     if (!check_sendable(verb, error) || !find_blocking_table(console, sql, &blocking, error))
         return false;
-    return blocking ? run_without_triggers(console, blocking, sql, error)
-                    : execute(session, sql, console->ctx->limits.batch, console->user, &console->arena,
-                              changed, error);
+    return (!blocking || capture_renew(session, &(NameList){(Name[]){*blocking}, 1}, error)) &&
+           execute(session, sql, console->ctx->limits.batch, console->user, &console->arena, changed, error);
 }
 
 static bool run_and_report(Console *console, const ScriptStatement *statement, Error *error)

@@ -118,6 +118,11 @@ static bool check_registrations(SourceCheck *check, Error *error)
                      check->healthy, text_plural((int64_t)check->healthy), check->kept,
                      check->kept == 1 ? " is" : "s are");
     note_caveats(check->source, check->diagnostics);
+    TextList limits = {0};
+    if (!capture_list_limits(check->source, check->diagnostics->arena, &limits, error))
+        return false;
+    for (size_t i = 0; i < limits.count; i++)
+        diagnostics_note(check->diagnostics, MSG_SOURCE_CAVEAT, NULL, "%s", limits.items[i]);
     return true;
 }
 

@@ -28,8 +28,9 @@ typedef struct SourceTable {
         dropped;        /* from the table, while older changes still have them; see source_table_keep() */
     bool before_images; /* members may name before images */
     bool condensed;
-    TextList key;    /* the key of a CCD, where it is known */
-    Name changes_in; /* only engine/capture reads this */
+    TextList key;          /* the key of a CCD, where it is known */
+    int64_t plain_through; /* as in its registration; only engine/capture reads this */
+    Name changes_in;       /* only engine/capture reads this */
 } SourceTable;
 
 /* Finds a column by its name, or with `before` by the name of its before image. NULL if there is none. */

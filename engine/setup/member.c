@@ -3,6 +3,7 @@
 #include "catalog/schedule.h"
 #include "catalog/source.h"
 #include "engine/capture/capture.h"
+#include "engine/capture/plain_capture.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 #include "engine/setup/member_target.h"
@@ -73,15 +74,33 @@ bool member_draft_make(const Subscription *subscription, const MemberRequest *re
 bool member_draft_store(Subscription *subscription, void *context, Error *error)
 {
     MemberDraft *draft = context;
+    const Member *member = &draft->rows.member;
+    const PlainNeed need = {member->source, member->target,
+                            plain_capture_suits(member, &draft->plan.mapping)};
     return member_rows_store(subscription->control, &draft->rows, error) &&
            member_target_prepare(draft, error) &&
            subscription_store_at_source(subscription, &(Members){&draft->rows.member, 1}, error) &&
+           (need.is_plain || plain_capture_fit(subscription->source, &subscription->key, &need, 1,
+                                               &draft->new_triggers, error)) &&
            replica_store_member(subscription, &draft->rows.member, draft->plan.mapping.to != NULL, error) &&
            cascade_register(draft, &draft->registered, error);
 }
 
+/* New triggers need a new checksum, which must not wait for the next cycle. */
+static void announce_new_triggers(const MemberDraft *draft)
+{
+    Session *source = draft->subscription->source;
+    Error error = {0};
+    if (!capture_take_checksum(source, &draft->rows.member.source, &error))
+        log_error(source->log, SEVERITY_WARNING, &error);
+    error_clear(&error);
+    plain_capture_announce_limits(source);
+}
+
 void member_draft_warn(const MemberDraft *draft)
 {
+    if (draft->new_triggers)
+        announce_new_triggers(draft);
     for (size_t i = 0; i < draft->warnings.count; i++)
         log_warning(draft->subscription->ctx->log, MSG_SUBQUERY,
                     "%s holds a subquery. It is evaluated when a row of %s changes, and not when the "

@@ -19,6 +19,7 @@ typedef struct MemberDraft {
     MemberPlan plan;
     TextList warnings; /* the parts that hold a subquery */
     bool registered;   /* ADDREG has registered the target */
+    bool new_triggers; /* its source has got other triggers for it */
 } MemberDraft;
 
 /* Fills in `rows` and `plan` from the fields before them. The plan is not bound to a target table yet. */

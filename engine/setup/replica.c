@@ -4,6 +4,7 @@
 #include "catalog/progress.h"
 #include "engine/capture/backlog.h"
 #include "engine/capture/capture.h"
+#include "engine/capture/plain_capture.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/registry.h"
@@ -238,8 +239,7 @@ static bool capture_table(Session *replica, const Name *table, Arena *arena, int
                   table->name, replica->address.label);
         return FAIL_ADVISING(error, "Alter that registration to CAPCOL(*ALL), or remove it.");
     }
-    Name name = *table;
-    return capture_renew(replica, &(NameList){&name, 1}, error) && capture_lock(replica, error) &&
+    return capture_lock(replica, error) &&
            session_end(replica, capture_catch_up_locked(replica, start, error), error);
 }
 
@@ -268,7 +268,11 @@ static bool subscribe_master(const Subscription *subscription, const Member *mem
     const PruneControl *present = prune_controls_find(&prune_controls, &member->source);
     if (!restart && present && name_equal(&present->source, &member->target))
         return true;
-    return capture_table(replica, &member->target, arena, &prune_control.synchpoint, error) &&
+    const PlainNeed need = {member->target, member->source, false};
+    bool changed = false;
+    return capture_renew(replica, &(NameList){(Name[]){member->target}, 1}, error) &&
+           plain_capture_fit(replica, &subscription->key, &need, 1, &changed, error) &&
+           capture_table(replica, &member->target, arena, &prune_control.synchpoint, error) &&
            capture_take_checksum(replica, &member->target, error) &&
            store_replace(replica, &prune_control_table, &prune_control, error) &&
            (subscribers.count > 0 || store_insert(replica, &subscriber_table, &subscriber, 1, error));

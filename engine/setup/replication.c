@@ -13,7 +13,10 @@
 static bool register_sources(ReplicationPlan *plan, Error *error)
 {
     Session *source = plan->subscription.source;
-    const RegistrationOptions options = {.added_by = ADDED_BY_REPLICATE};
+    const RegistrationOptions options = {
+        .added_by = ADDED_BY_REPLICATE,
+        .for_histories =
+            plan->two_way || (plan->request->structure && plan->request->structure != STRUCTURE_USER_COPY)};
     Registrations all;
     NameList missing = {0};
     if (!registrations_read(source, plan->arena, &all, error))

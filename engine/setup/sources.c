@@ -2,6 +2,7 @@
 
 #include "catalog/source.h"
 #include "engine/capture/capture.h"
+#include "engine/capture/plain_capture.h"
 #include "engine/capture/registration.h"
 #include "engine/sql/naming.h"
 
@@ -27,12 +28,13 @@ bool sources_find_registration(Session *source, const char *table, Arena *arena,
     return true;
 }
 
-void sources_announce_triggers(const Session *source, size_t tables)
+void sources_announce_triggers(Session *source, size_t tables)
 {
     const char *caveats = capture_caveats(source);
     log_notice(source->log, MSG_SOURCE_CAVEAT, "%zu table%s of %s got triggers that record each change.%s%s",
                tables, text_plural((int64_t)tables), source->address.label, caveats ? " " : "",
                caveats ? caveats : "");
+    plain_capture_announce_limits(source);
 }
 
 void sources_announce_writes(const Subscription *subscription, const Member *member)

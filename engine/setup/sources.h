@@ -13,7 +13,7 @@
 MUST_CHECK bool sources_find_registration(Session *source, const char *table, Arena *arena,
                                           const Registration **registration, Error *error);
 /* Tells the user that this many tables got triggers, and what that means for applications. */
-void sources_announce_triggers(const Session *source, size_t tables);
+void sources_announce_triggers(Session *source, size_t tables);
 /*
  * Says why the set must write to a source that others follow without writing, if it must. `member` is a new
  * one, or NULL after a change of the set's timing.

@@ -138,7 +138,8 @@ static bool add_logged_image(Packer *packer, const ConflictRow *row, Sign sign, 
                          row->number,
                          sign == PLUS ? OPERATION_INSERT : OPERATION_DELETE,
                          sign,
-                         row_image_read(&packer->pair->up, text, &arena)};
+                         row_image_read(&packer->pair->up, text, &arena),
+                         false};
     Digest identity;
     if (image.row) {
         pair_identify(packer->pair, SIDE_REPLICA, image.row, &identity);

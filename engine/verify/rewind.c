@@ -60,13 +60,24 @@ static bool read_ccd(const ComparedMember *item, const SourceTable *ccd, Diff *d
     return change_scan_range(&scan, (Range){item->attempt->progress.synchpoint, INT64_MAX}, error);
 }
 
+static bool ignore_new_key(void *context, const Image *image, Error *error)
+{
+    return image->sign == MINUS || diff_ignore_key(context, image->row, true, error);
+}
+
+/* Where an insert may have replaced a row that was not recorded, its key cannot be taken back. */
 static bool read_captured(const ComparedMember *item, Diff *diff, Error *error)
 {
     const Subscription *subscription = &item->attempt->subscription;
-    const ChangeScan scan = {subscription->source,       &item->plan.source,   diff->mapping,
-                             &subscription->ctx->limits, .visit = undo_change, .context = diff};
-    const char *bookmark = NULL;
-    return change_scan_since(&scan, item->from, &bookmark, &diff->arena, error);
+    ChangeScan scan = {subscription->source,       &item->plan.source,   diff->mapping,
+                       &subscription->ctx->limits, .visit = undo_change, .context = diff};
+    const char *bookmarks[2] = {0};
+    if (!change_scan_since(&scan, item->from, &bookmarks[0], &diff->arena, error))
+        return false;
+    scan.visit = ignore_new_key;
+    scan.new_keys_only = true;
+    return !changes_may_lack_replaced(scan.table, item->from) ||
+           change_scan_since(&scan, item->from, &bookmarks[1], &diff->arena, error);
 }
 
 /* Visits the keys that the replica's application has changed, and that no download has written since. */

@@ -428,6 +428,22 @@ static void discount_refused(TableWrite *table_write)
     row_counts->reworked = 0;
 }
 
+/* An insert that has replaced a row was an update, and a delete that was only a guess was nothing. */
+static void count_replacements(TableWrite *table_write)
+{
+    RowCounts *row_counts = &table_write->row_counts;
+    const int64_t needless = table_write->missing_deletes < table_write->guessed_deletes
+                                 ? table_write->missing_deletes
+                                 : table_write->guessed_deletes;
+    if (table_write->may_replace && row_counts->reworked >= table_write->present_inserts + needless) {
+        row_counts->inserted -= table_write->present_inserts;
+        row_counts->updated += table_write->present_inserts;
+        row_counts->deleted -= needless;
+        row_counts->reworked -= table_write->present_inserts + needless;
+    }
+    table_write->present_inserts = table_write->missing_deletes = 0;
+}
+
 static bool attempt(WriteSet *write_set, const TableWrites *writes, WriteMethod method, Tolerance tolerance,
                     Error *error)
 {
@@ -458,6 +474,7 @@ static bool attempt(WriteSet *write_set, const TableWrites *writes, WriteMethod 
         if (!ok || method == METHOD_REPLAY || table_write->upserts ||
             table_write->mapping->to->kind == TABLE_VIEW)
             table_write->row_counts.reworked = 0;
+        count_replacements(table_write);
         if (table_write->row_counts.reworked > 0 && write_set->method < METHOD_REWORK)
             write_set->method = METHOD_REWORK;
     }

@@ -50,11 +50,17 @@ typedef struct TableWrite {
     Delta delta; /* the net changes; empty for a load */
     /* It is not known which of the delta's keys the target has, so the caller has set `row_counts`. */
     bool upserts;
+    /* The source cannot tell an insert from a replacement. So an insert may find its key, and so many
+     * deletes may find no row, without the target having drifted. */
+    bool may_replace;
+    int64_t guessed_deletes;
     Rejects *rejects; /* collects the bad rows; with NULL, a bad row fails the write */
 
     /* ---- Changed by the write ---- */
 
     RowCounts row_counts;
+    int64_t present_inserts; /* these two are among the reworked rows of an attempt */
+    int64_t missing_deletes;
     TextList notes;  /* see table_write_note() */
     const char *gap; /* the cause of a failure that a full refresh of this table would fix or explain */
     Delta cancelled; /* after a replay: the rows whose changes cancelled out, as they were before it */

@@ -186,15 +186,29 @@ static bool upsert(Writer *writer, const TableWrite *table_write, const Rows *ro
                        &(Overwriting){writer, table_write, rows, false}, error);
 }
 
+/* Whether an insert may find its key, with no unique index at the target to refuse it. */
+static bool may_duplicate(const TableWrite *table_write)
+{
+    if (!table_write->may_replace)
+        return false;
+    Arena arena = {0};
+    const TextList key = mapping_key(table_write->mapping, &arena);
+    const bool is_unique = table_is_unique_on(table_write->mapping->to, &key);
+    arena_free(&arena);
+    return !is_unique;
+}
+
 bool writer_insert(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error)
 {
     const bool loose = table_write->mapping->loose_key;
     int64_t inserted = 0;
-    if ((!writer->rework || table_write->strict) && !loose && !table_write->upserts)
+    if ((!writer->rework || table_write->strict) && !loose && !table_write->upserts &&
+        !may_duplicate(table_write))
         return write_own(writer, table_write, WRITE_INSERT, rows, NULL, error);
     if (!upsert(writer, table_write, rows, loose, &inserted, error))
         return false;
     table_write->row_counts.reworked += (int64_t)rows->count - inserted;
+    table_write->present_inserts += (int64_t)rows->count - inserted;
     return true;
 }
 
@@ -253,8 +267,10 @@ bool writer_delete(Writer *writer, TableWrite *table_write, const Rows *rows, Er
                     side_effects_watch_delete(writer, table_write, to_delete, error) &&
                     write_own(writer, table_write, WRITE_DELETE, to_delete, &deleted, error);
     batch_free(&exact);
-    if (deleted < (int64_t)rows->count)
+    if (deleted < (int64_t)rows->count) {
         table_write->row_counts.reworked += (int64_t)rows->count - deleted;
+        table_write->missing_deletes += (int64_t)rows->count - deleted;
+    }
     return ok;
 }
 
@@ -398,7 +414,7 @@ bool writer_can_pipeline(const Writer *writer, const TableWrite *table_write, De
         return false;
     switch (kind) {
     case DELTA_INSERT:
-        return !mapping->loose_key && !table_write->upserts;
+        return !mapping->loose_key && !table_write->upserts && !may_duplicate(table_write);
     case DELTA_UPDATE:
         return !table_write->delta.moves_references && row_desc_is_updatable(&mapping->row_desc);
     case DELTA_DELETE:
@@ -423,5 +439,6 @@ bool writer_pipeline(Writer *writer, TableWrite *table_write, DeltaKind kind, Er
     if (write == WRITE_UPDATE && !delta_scan_write_all(&scan, WRITE_INSERT_MISSING, &missing, error))
         return false;
     table_write->row_counts.reworked += missing;
+    table_write->missing_deletes += write == WRITE_DELETE ? missing : 0;
     return true;
 }

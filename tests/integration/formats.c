@@ -166,6 +166,22 @@ SCENARIO(init_upgrades_format_1_and_status_does_not, ANY, NONE)
     take_down();
 }
 
+SCENARIO(sqlite_triggers_of_format_1_are_replaced_and_let_columns_go, SQLITE, NONE)
+{
+    load_deployment(1);
+    assert_rejects(source, "ALTER TABLE item DROP qty", "trigger");
+    apply_pending_changes();
+    dpr(DONE, "member", "remove", "item_sums", "Q", "MAIN");
+    sql(source, "ALTER TABLE item DROP qty; INSERT INTO item VALUES (5, 'tag');"
+                "ALTER TABLE reading RENAME degrees TO old; ALTER TABLE reading DROP old;"
+                "DELETE FROM reading WHERE rowid = (SELECT min(rowid) FROM reading)");
+    dpr(DONE, "apply", "Q", "--once");
+    assert_same_rows(source, "SELECT * FROM item", target, "SELECT id, label FROM item");
+    assert_rows(target, "SELECT sensor FROM reading", "roof;roof");
+    assert_rows(target, history_query, "U|1|11;I|4|40;D|2|20;I|5|<null>");
+    assert_int_equal(refreshes(), 0);
+}
+
 /* The changes that wait were numbered before a restart with an earlier clock, and one more follows it. */
 SCENARIO(mariadb_triggers_of_format_1_are_replaced_and_keep_their_order, MARIADB, NONE)
 {

@@ -7,15 +7,6 @@ static bool is(const Db *db, const Engine *engine)
 }
 
 /* SQLite refuses while the triggers exist. */
-static void drop_column(const char *table, const char *column)
-{
-    const char *statement = text("ALTER TABLE %s DROP COLUMN %s", table, column);
-    if (is(source, &sqlite_engine))
-        dpr(DONE, "sql", source->name, statement);
-    else
-        sql(source, statement);
-}
-
 static void retype(const char *table, const char *column, const char *type)
 {
     sql(source,
@@ -65,7 +56,7 @@ SCENARIO(columns_are_added_renamed_and_dropped, ANY, ANY)
     assert_same("SELECT id, mark, weight, colour, stock FROM part");
     assert_non_null(try_sql(target, "SELECT code FROM part"));
 
-    drop_column("part", "weight");
+    sql(source, "ALTER TABLE part DROP COLUMN weight");
     sql(source, "ALTER TABLE part ADD COLUMN height integer; UPDATE part SET height = 9;"
                 "INSERT INTO part (id, mark, item) VALUES (4, 'd', 3); ALTER TABLE item RENAME COLUMN label "
                 "TO caption");
@@ -77,7 +68,7 @@ SCENARIO(columns_are_added_renamed_and_dropped, ANY, ANY)
     assert_same("SELECT id, caption FROM item");
     assert_rows(target, "SELECT weight FROM part ORDER BY id", "5;6;7;<null>");
     assert_rejects(target, "DELETE FROM item", "foreign key");
-    assert_int_equal(refreshes(), is(source, &postgresql_engine) ? 1 : 3);
+    assert_int_equal(refreshes(), is(source, &mariadb_engine) ? 3 : 1);
 }
 
 SCENARIO(tables_are_created_renamed_and_dropped, ANY, ANY)
@@ -170,7 +161,7 @@ SCENARIO(expressions_outlast_the_rename_of_their_column, SQLITE, SQLITE)
     sql(source, "CREATE TABLE box (a integer CHECK (a < 9), twice AS (a * 2)); INSERT INTO box VALUES (1)");
     replicate();
     sql(source, "ALTER TABLE box RENAME a TO b");
-    cycle_with_refresh();
+    cycle();
     assert_rejects(target, "UPDATE box SET twice = 1", "generated");
     assert_rejects(target, "UPDATE box SET b = 9", "check");
     sql(source,
@@ -375,7 +366,7 @@ SCENARIO(a_member_of_chosen_columns_stops_with_the_command_that_fixes_it, ANY, P
 
     sql(source,
         "ALTER TABLE part RENAME COLUMN code TO \"Mark\"; ALTER TABLE part RENAME COLUMN id TO number");
-    drop_column("part", "qty");
+    sql(source, "ALTER TABLE part DROP COLUMN qty");
     sql(source, "INSERT INTO part (number, \"Mark\") VALUES (3, 'c'), (4, 'x')");
     const Process *stopped = cycle_stops();
     assert_mentions(stopped->err, "DPR1004", "code is now called Mark", "qty is gone");
@@ -413,7 +404,7 @@ SCENARIO(a_replica_stops_until_a_refresh_alters_it, ANY, ANY)
     replicate_with("--two-way");
     sql(target, "UPDATE stock SET qty = 7 WHERE id = 1");
     sql(source, "ALTER TABLE stock ADD price integer; UPDATE stock SET price = 3");
-    drop_column("stock", "bin");
+    sql(source, "ALTER TABLE stock DROP COLUMN bin");
     const Process *stopped = cycle_stops();
     assert_mentions(stopped->err, "DPR1005", "price is new");
     run_advice(stopped);

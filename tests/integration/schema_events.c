@@ -2,7 +2,7 @@
 #include "tests/support/scenario.h"
 
 /* The source engines that keep their changes through DDL. */
-#define KEEPING POSTGRESQL
+#define KEEPING (POSTGRESQL | SQLITE)
 
 static void retype(const char *column, const char *type)
 {

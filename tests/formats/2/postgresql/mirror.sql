@@ -100,15 +100,15 @@ CREATE TABLE asn.ibmsnap_capenq ( lock_name text );
 CREATE TABLE asn.ibmsnap_capparms ( retention_limit bigint );
 CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer, ibmsnap_raw text[] ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_stock REPLICA IDENTITY FULL;
-CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint NOT NULL, intentseq bigint NOT NULL, changes_sum bigint NOT NULL, base_sum bigint );
+CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint, generation bigint, sums text, next_check bigint, rewrites bigint, replaces bigint );
 CREATE TABLE asn.ibmsnap_conflict_rows ( conflict_id text NOT NULL, row_no bigint NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, row_hash text NOT NULL, row_key text NOT NULL, clashes text NOT NULL, before_image text, replica_image text, master_image text );
 CREATE TABLE asn.ibmsnap_conflicts ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, conflict_number bigint NOT NULL, conflict_id text NOT NULL, synchpoint bigint, rej_code bigint NOT NULL, logmarker timestamp with time zone, found_time timestamp with time zone NOT NULL, apperrm text NOT NULL );
 CREATE TABLE asn.ibmsnap_counter ( intentseq bigint NOT NULL, uowid bigint NOT NULL, origin text, row_units text );
 CREATE TABLE asn.ibmsnap_pass ( synchpoint bigint NOT NULL, synchtime timestamp with time zone NOT NULL, token text NOT NULL, horizon text NOT NULL, incarnation text NOT NULL );
 CREATE TABLE asn.ibmsnap_progress ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, version bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, source_id text, incarnation text, pass_synchpoint bigint, pass_token text, order_number bigint NOT NULL, tickets text, last_event_time timestamp with time zone, settled_synchpoint bigint );
-CREATE TABLE asn.ibmsnap_pruncntl ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, target_structure bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, joined text NOT NULL, reads_ccd text NOT NULL );
+CREATE TABLE asn.ibmsnap_pruncntl ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, target_structure bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, joined text NOT NULL, reads_ccd text NOT NULL, plain_copy text );
 CREATE TABLE asn.ibmsnap_prune_set ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, synchpoint bigint NOT NULL, synchtime timestamp with time zone );
-CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text, rewrite_synchpoint bigint, unsettled bigint );
+CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text, rewrite_synchpoint bigint, unsettled bigint, plain_through bigint );
 CREATE TABLE asn.ibmsnap_register ( source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, global_record text NOT NULL, source_structure bigint NOT NULL, source_condensed text NOT NULL, source_complete text NOT NULL, cd_owner text, cd_table text, cd_old_synchpoint bigint, cd_new_synchpoint bigint, disable_refresh bigint NOT NULL, ccd_owner text, ccd_table text, ccd_old_synchpoint bigint, synchpoint bigint, synchtime timestamp with time zone, ccd_condensed text, ccd_complete text, description text, before_img_prefix text, chg_upd_to_del_ins text, chgonly text, conflict_level text, state text NOT NULL );
 CREATE TABLE asn.ibmsnap_server ( format_version bigint NOT NULL, server_id text NOT NULL, added_by text NOT NULL );
 CREATE TABLE asn.ibmsnap_skipped ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, row_hash text NOT NULL, skip_id text NOT NULL, skip_time timestamp with time zone NOT NULL, apperrm text, synchpoint bigint, copies bigint, row_key text, row_image text );
@@ -127,10 +127,10 @@ CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
 COPY asn.ibmsnap_appenq (apply_qual, holder, host_name, process_id, heartbeat, challenge, stop_count) FROM stdin;
 \.
 COPY asn.ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh, effective_members, set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, lastsuccess, synchpoint, synchtime, source_server, source_owner, source_table, target_server, target_owner, target_table, endtime, sqlstate, apperrm, write_method, refresh_reason, asnload, event_name) FROM stdin;
-Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 10:00:33.406853+00	2026-12-31 10:00:33.406853+00	3	2026-12-31 10:00:33.444502+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:33.531362+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
-R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:00:33.896684+00	2026-12-31 10:00:33.896684+00	5	2026-12-31 10:00:33.929482+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:34.026353+00	\N	\N	NET	stock: it is new	\N	\N
-Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:00:34.049615+00	2026-12-31 10:00:34.049615+00	6	2026-12-31 10:00:34.142023+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:34.1599+00	\N	\N	NET	item_history: it is new	\N	\N
-Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 10:00:34.273813+00	2026-12-31 10:00:34.273813+00	7	2026-12-31 10:00:34.286343+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:00:34.337217+00	\N	\N	NET	\N	\N	\N
+Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 10:03:42.529516+00	2026-12-31 10:03:42.529516+00	3	2026-12-31 10:03:42.59734+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:03:42.79376+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
+R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:03:43.417065+00	2026-12-31 10:03:43.417065+00	5	2026-12-31 10:03:43.502826+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:03:43.743069+00	\N	\N	NET	stock: it is new	\N	\N
+Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:03:43.782118+00	2026-12-31 10:03:43.782118+00	6	2026-12-31 10:03:43.978689+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:03:44.013096+00	\N	\N	NET	item_history: it is new	\N	\N
+Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 10:03:44.2453+00	2026-12-31 10:03:44.2453+00	7	2026-12-31 10:03:44.270258+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:03:44.385819+00	\N	\N	NET	\N	\N	\N
 \.
 COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 \.
@@ -138,10 +138,10 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
-31719992	807	2026-12-31 10:00:34.385719+00	U	\N	1	90	1	100	\N
-31723048	814	2026-12-31 10:00:34.498178+00	I	\N	4	70	\N	\N	\N
+31722032	807	2026-12-31 10:03:44.503127+00	U	\N	1	90	1	100	\N
+31725088	814	2026-12-31 10:03:44.799912+00	I	\N	4	70	\N	\N	\N
 \.
-COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
+COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, generation, sums, next_check, rewrites, replaces) FROM stdin;
 \.
 COPY asn.ibmsnap_conflict_rows (conflict_id, row_no, source_owner, source_table, row_hash, row_key, clashes, before_image, replica_image, master_image) FROM stdin;
 \.
@@ -151,28 +151,28 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-1	2026-12-31 10:00:34.020925+00	e3af42cc77c5aa81	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
-2	2026-12-31 10:00:34.449165+00	f2da61a1606af180	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
+1	2026-12-31 10:03:43.730511+00	df5676337e6b95b1	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
+2	2026-12-31 10:03:44.65666+00	01379ccc3284ab79	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
-6596fae52772daf0685bc8e9fae9d04f	R	MAIN	1	5	2026-12-31 10:00:33.929482+00	9ccc600c227939f61b8446680dc3eb5c	<<system>> <<origin asn.ibmsnap_uow>>	5	21c3c4e8ee79e024	0	6b4bceef7542	\N	\N
-6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	3	7	2026-12-31 10:00:34.286343+00	9ccc600c227939f61b8446680dc3eb5c	<<system>> <<origin asn.ibmsnap_uow>>	7	4496675f1e0327d0	0	\N	\N	\N
+5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	1	5	2026-12-31 10:03:43.502826+00	848bd17365f891e585481e6227ec6289	<<system>> <<origin asn.ibmsnap_uow>>	5	10ef396339693586	0	4e72b01f8194	\N	\N
+5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	3	7	2026-12-31 10:03:44.270258+00	848bd17365f891e585481e6227ec6289	<<system>> <<origin asn.ibmsnap_uow>>	7	cdfbe704bfac78a9	0	\N	\N	\N
 \.
-COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-6596fae52772daf0685bc8e9fae9d04f	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 10:00:34.001176+00	Y	N
+COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd, plain_copy) FROM stdin;
+5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 10:03:43.685216+00	Y	N	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-6596fae52772daf0685bc8e9fae9d04f	R	MAIN	branch	hq	0	\N
+5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	branch	hq	0	\N
 \.
-COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
-public	stock	b5dc3f82ff15df1e 4ef93c71ff0d1bf4 2d06800538d394c2 ec4066e409426d8f 9d90953d47957039 7b2091adaa3f6670 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16762:p16767 u0:d41d8cd98f00b204e9800998ecf8427e g16777:780A780 g16778:780A780 g16779:780A780 g16780:780A780 f16762:<<mirror stock>> c1:777 c2:777	2ec579d6 'id' 'integer' '<<mirror stock>>.1'?, 0de41102 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled, plain_through) FROM stdin;
+public	stock	b5dc3f82ff15df1e 4ef93c71ff0d1bf4 2d06800538d394c2 ec4066e409426d8f 9d90953d47957039 7b2091adaa3f6670 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16762:p16767 u0:d41d8cd98f00b204e9800998ecf8427e g16777:780A780 g16778:780A780 g16779:780A780 g16780:780A780 f16762:<<mirror stock>> c1:777 c2:777	6160adfe 'id' 'integer' '<<mirror stock>>.1'?, 4f8a3c0d 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
-		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 10:00:34.449165+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 10:03:44.65666+00	\N	\N	\N	\N	\N	\N	\N	A
 public	stock	0	N	7	Y	Y	asn	ibmsnap_cd_stock	1	2	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	6596fae52772daf0685bc8e9fae9d04f	REPLICATE
+2	5a5a6ab823bb0e29a28693e718ba60bc	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -201,22 +201,22 @@ R	MAIN	F	public	stock	qty	A	N	2	qty	\N
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
-Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	d7fe101e 'sensor' 'character varying(20)' '<<origin reading>>.1'?, c481ff11 'degrees' 'integer' '<<origin reading>>.2'?, ; 
+Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	690c78e4 'id' 'integer' '<<origin item>>.1'?, c0225a34 'label' 'character varying(20)' '<<origin item>>.2'?, 028b8b3f 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	7aa0762a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, a0f8284f 'degrees' 'integer' '<<origin reading>>.2'?, ; 
 R	MAIN	F	public	stock	public	stock	0	Y	Y	1	\N	S	N	N	Y	N	N	N	N	\N	\N
-R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	ddf87405 'id' 'integer' '<<origin stock>>.1'?, 2e9946d1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
-Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	ddbf3ab9 'id' 'integer' '<<origin stock>>.1'?, c4401c92 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
+Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	690c78e4 'id' 'integer' '<<origin item>>.1'?, c0225a34 'label' 'character varying(20)' '<<origin item>>.2'?, 028b8b3f 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	690c78e4 'id' 'integer' '<<origin item>>.1'?, c0225a34 'label' 'character varying(20)' '<<origin item>>.2'?, 028b8b3f 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
 \.
 COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
-R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	6596fae52772daf0685bc8e9fae9d04f	9ccc600c227939f61b8446680dc3eb5c	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-R	MAIN	S	U	1	hq	branch	0	2026-12-31 10:00:33.896684+00	2026-12-31 10:00:33.896684+00	5	2026-12-31 10:00:33.929482+00	2026-12-31 10:00:33.896684+00	5	2026-12-31 10:00:33.929482+00	0	\N	\N	9ccc600c227939f61b8446680dc3eb5c	6596fae52772daf0685bc8e9fae9d04f	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-Q	MAIN	S	R	1	hq	branch	0	2026-12-31 10:00:34.273813+00	2026-12-31 10:00:34.273813+00	7	2026-12-31 10:00:34.286343+00	2026-12-31 10:00:34.273813+00	7	2026-12-31 10:00:34.286343+00	0	\N	\N	9ccc600c227939f61b8446680dc3eb5c	6596fae52772daf0685bc8e9fae9d04f	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	5a5a6ab823bb0e29a28693e718ba60bc	848bd17365f891e585481e6227ec6289	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	S	U	1	hq	branch	0	2026-12-31 10:03:43.417065+00	2026-12-31 10:03:43.417065+00	5	2026-12-31 10:03:43.502826+00	2026-12-31 10:03:43.417065+00	5	2026-12-31 10:03:43.502826+00	0	\N	\N	848bd17365f891e585481e6227ec6289	5a5a6ab823bb0e29a28693e718ba60bc	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+Q	MAIN	S	R	1	hq	branch	0	2026-12-31 10:03:44.2453+00	2026-12-31 10:03:44.2453+00	7	2026-12-31 10:03:44.270258+00	2026-12-31 10:03:44.2453+00	7	2026-12-31 10:03:44.270258+00	0	\N	\N	848bd17365f891e585481e6227ec6289	5a5a6ab823bb0e29a28693e718ba60bc	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-2	807	2026-12-31 10:00:34.385719+00	31719992	31719992	1	0	\N
+2	807	2026-12-31 10:03:44.503127+00	31722032	31722032	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 2	pen	20
@@ -224,13 +224,13 @@ COPY public.item (id, label, qty) FROM stdin;
 1	ink	11
 \.
 COPY public.item_history (id, label, qty, ibmsnap_commitseq, ibmsnap_intentseq, ibmsnap_operation, ibmsnap_logmarker) FROM stdin;
-1	ink	10	6	1	I	2026-12-31 10:00:34.142023+00
-2	pen	20	6	1	I	2026-12-31 10:00:34.142023+00
-3	pad	\N	6	1	I	2026-12-31 10:00:34.142023+00
-1	ink	11	7	63433041	U	2026-12-31 10:00:34.2533+00
+1	ink	10	6	1	I	2026-12-31 10:03:43.978689+00
+2	pen	20	6	1	I	2026-12-31 10:03:43.978689+00
+3	pad	\N	6	1	I	2026-12-31 10:03:43.978689+00
+1	ink	11	7	63437121	U	2026-12-31 10:03:44.206558+00
 \.
 COPY public.item_sums (changes, ibmsnap_llogmarker, ibmsnap_hlogmarker) FROM stdin;
-1	2026-12-31 10:00:34.2533+00	2026-12-31 10:00:34.2533+00
+1	2026-12-31 10:03:44.206558+00	2026-12-31 10:03:44.206558+00
 \.
 COPY public.reading (sensor, degrees) FROM stdin;
 roof	5

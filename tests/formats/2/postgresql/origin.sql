@@ -270,15 +270,15 @@ CREATE TABLE asn.ibmsnap_cd_reading ( ibmsnap_intentseq bigint, ibmsnap_uowid bi
 ALTER TABLE ONLY asn.ibmsnap_cd_reading REPLICA IDENTITY FULL;
 CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer, ibmsnap_raw text[] ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_stock REPLICA IDENTITY FULL;
-CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint NOT NULL, intentseq bigint NOT NULL, changes_sum bigint NOT NULL, base_sum bigint );
+CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint, generation bigint, sums text, next_check bigint, rewrites bigint, replaces bigint );
 CREATE TABLE asn.ibmsnap_conflict_rows ( conflict_id text NOT NULL, row_no bigint NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, row_hash text NOT NULL, row_key text NOT NULL, clashes text NOT NULL, before_image text, replica_image text, master_image text );
 CREATE TABLE asn.ibmsnap_conflicts ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, conflict_number bigint NOT NULL, conflict_id text NOT NULL, synchpoint bigint, rej_code bigint NOT NULL, logmarker timestamp with time zone, found_time timestamp with time zone NOT NULL, apperrm text NOT NULL );
 CREATE TABLE asn.ibmsnap_counter ( intentseq bigint NOT NULL, uowid bigint NOT NULL, origin text, row_units text );
 CREATE TABLE asn.ibmsnap_pass ( synchpoint bigint NOT NULL, synchtime timestamp with time zone NOT NULL, token text NOT NULL, horizon text NOT NULL, incarnation text NOT NULL );
 CREATE TABLE asn.ibmsnap_progress ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, version bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, source_id text, incarnation text, pass_synchpoint bigint, pass_token text, order_number bigint NOT NULL, tickets text, last_event_time timestamp with time zone, settled_synchpoint bigint );
-CREATE TABLE asn.ibmsnap_pruncntl ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, target_structure bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, joined text NOT NULL, reads_ccd text NOT NULL );
+CREATE TABLE asn.ibmsnap_pruncntl ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, target_structure bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, joined text NOT NULL, reads_ccd text NOT NULL, plain_copy text );
 CREATE TABLE asn.ibmsnap_prune_set ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, synchpoint bigint NOT NULL, synchtime timestamp with time zone );
-CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text, rewrite_synchpoint bigint, unsettled bigint );
+CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text, rewrite_synchpoint bigint, unsettled bigint, plain_through bigint );
 CREATE TABLE asn.ibmsnap_register ( source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, global_record text NOT NULL, source_structure bigint NOT NULL, source_condensed text NOT NULL, source_complete text NOT NULL, cd_owner text, cd_table text, cd_old_synchpoint bigint, cd_new_synchpoint bigint, disable_refresh bigint NOT NULL, ccd_owner text, ccd_table text, ccd_old_synchpoint bigint, synchpoint bigint, synchtime timestamp with time zone, ccd_condensed text, ccd_complete text, description text, before_img_prefix text, chg_upd_to_del_ins text, chgonly text, conflict_level text, state text NOT NULL );
 CREATE TABLE asn.ibmsnap_server ( format_version bigint NOT NULL, server_id text NOT NULL, added_by text NOT NULL );
 CREATE TABLE asn.ibmsnap_skipped ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, row_hash text NOT NULL, skip_id text NOT NULL, skip_time timestamp with time zone NOT NULL, apperrm text, synchpoint bigint, copies bigint, row_key text, row_image text );
@@ -302,17 +302,17 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty, ibmsnap_raw) FROM stdin;
-31719328	805	2026-12-31 10:00:34.363553+00	I	\N	4	nib	40	\N	\N	\N	\N
-31722048	811	2026-12-31 10:00:34.472621+00	D	\N	2	pen	20	\N	\N	\N	\N
+31721392	805	2026-12-31 10:03:44.439412+00	I	\N	4	nib	40	\N	\N	\N	\N
+31724088	811	2026-12-31 10:03:44.699585+00	D	\N	2	pen	20	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees, ibmsnap_raw) FROM stdin;
-31719616	806	2026-12-31 10:00:34.36507+00	D	\N	yard	7	\N	\N	\N
-31722328	812	2026-12-31 10:00:34.474429+00	I	\N	roof	5	\N	\N	\N
+31721656	806	2026-12-31 10:03:44.442287+00	D	\N	yard	7	\N	\N	\N
+31724368	812	2026-12-31 10:03:44.710153+00	I	\N	roof	5	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
-31722608	813	2026-12-31 10:00:34.47586+00	U	\N	2	80	2	100	\N
+31724648	813	2026-12-31 10:03:44.714683+00	U	\N	2	80	2	100	\N
 \.
-COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
+COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, generation, sums, next_check, rewrites, replaces) FROM stdin;
 \.
 COPY asn.ibmsnap_conflict_rows (conflict_id, row_no, source_owner, source_table, row_hash, row_key, clashes, before_image, replica_image, master_image) FROM stdin;
 \.
@@ -322,37 +322,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-31 10:00:33.929482+00	21c3c4e8ee79e024	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-31 10:00:34.142023+00	4e3e0f239f469f4f	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-31 10:00:34.286343+00	4496675f1e0327d0	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-31 10:00:34.416943+00	0d36425d65088d35	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 10:03:43.502826+00	10ef396339693586	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 10:03:43.978689+00	65f0aed28825950d	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 10:03:44.270258+00	cdfbe704bfac78a9	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 10:03:44.576316+00	3d0e02fe42937c20	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
-COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 10:00:33.454577+00	Y	N
-6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 10:00:33.454951+00	Y	N
-6596fae52772daf0685bc8e9fae9d04f	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 10:00:33.938553+00	Y	N
-6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 10:00:34.151089+00	Y	N
-6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
+COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd, plain_copy) FROM stdin;
+5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 10:03:42.615527+00	Y	N	Y
+5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 10:03:42.615927+00	Y	N	Y
+5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 10:03:43.52099+00	Y	N	N
+5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 10:03:43.997098+00	Y	N	N
+5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-6596fae52772daf0685bc8e9fae9d04f	R	MAIN	branch	branch	5	2026-12-31 10:00:33.929482+00
-6596fae52772daf0685bc8e9fae9d04f	Q	MAIN	branch	branch	7	2026-12-31 10:00:34.286343+00
+5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	branch	branch	5	2026-12-31 10:03:43.502826+00
+5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	branch	branch	7	2026-12-31 10:03:44.270258+00
 \.
-COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
-public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	60762998 'id' 'integer' '<<origin item>>.1'?, d0e9077c 'label' 'character varying(20)' '<<origin item>>.2'?, 53b54c68 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
-public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	d7fe101e 'sensor' 'character varying(20)' '<<origin reading>>.1'?, c481ff11 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
-public	stock	2dc038a53fca5b5f fe2a246b926fdfde 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:767A767 g16759:767A767 g16760:767A767 g16761:767A767 f16395:<<origin stock>> c1:729 c2:729	ddf87405 'id' 'integer' '<<origin stock>>.1'?, 2e9946d1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled, plain_through) FROM stdin;
+public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	690c78e4 'id' 'integer' '<<origin item>>.1'?, c0225a34 'label' 'character varying(20)' '<<origin item>>.2'?, 028b8b3f 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	7aa0762a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, a0f8284f 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	stock	2dc038a53fca5b5f fe2a246b926fdfde 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:767A767 g16759:767A767 g16760:767A767 g16761:767A767 f16395:<<origin stock>> c1:729 c2:729	ddbf3ab9 'id' 'integer' '<<origin stock>>.1'?, c4401c92 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 10:00:34.416943+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 10:03:44.576316+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	9ccc600c227939f61b8446680dc3eb5c	REPLICATE
+2	848bd17365f891e585481e6227ec6289	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -369,8 +369,8 @@ COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activa
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-8	805	2026-12-31 10:00:34.363553+00	31719328	31719328	1	0	\N
-9	806	2026-12-31 10:00:34.36507+00	31719616	31719616	1	0	\N
+8	805	2026-12-31 10:03:44.439412+00	31721392	31721392	1	0	\N
+9	806	2026-12-31 10:03:44.442287+00	31721656	31721656	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N

@@ -1,0 +1,303 @@
+/*
+ * Decides when a table is compared with its checksum, and records the result where its shape shows it.
+ *
+ * DDL can change rows and leave no trace in the catalog: a unique index that came and went around a REPLACE,
+ * triggers that were dropped and put back, a column that was dropped and added again. After DDL that may have
+ * undone itself, all tables are compared, and a difference is a gap.
+ *
+ * sqlite3_blob_write() fires no trigger. So tables with blob columns are also compared from time to time, if
+ * the file has been written to. A difference then counts in REWRITES, which makes copies compare the table.
+ */
+#include "dialects/sqlite/checksum.h"
+
+#include "base/clock.h"
+#include "base/keymap.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SHORTEST_BLOB_INTERVAL (5 * SECOND)
+/* After a longer comparison, the time of the next is stored, so that a single run of Apply keeps it too. */
+#define BRIEF_COMPARISON (50 * MILLISECOND)
+/* A file may be written to again without getting a new time, until its time is this old. */
+#define FILE_TIME_GRAIN (2 * SECOND)
+
+enum {
+    BLOB_INTERVAL_FACTOR = 100 /* times the duration of the last comparison */
+};
+
+typedef struct Comparison {
+    Name changes;
+    bool after_ddl;
+    bool has_blobs;
+    Name table;
+    TriggerColumns columns;
+
+    /* As of one snapshot. The sums' values become what must be added to the stored ones. */
+    Checksum checksum;
+    bool is_done;
+    bool values_differ;
+    bool blobs_differ;
+    bool rows_differ;
+} Comparison;
+
+typedef struct Comparisons {
+    Session *session;
+    Arena *arena;
+    Comparison *items;
+    size_t count;
+    int64_t version; /* of the schema, when the triggers were read */
+    int64_t objects;
+    int64_t next_check; /* to be stored; or 0 */
+} Comparisons;
+
+/* ---- When ---- */
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return digest_of(text, strlen(text), seed).low;
+}
+
+/* A hash of the sizes and times of the file and its WAL; 0 where a later write might leave it the same. */
+static bool read_file_stamp(Session *session, Arena *arena, uint64_t *stamp, Error *error)
+{
+    const char *path = NULL;
+    if (!session_query_text(session, arena, &path, error,
+                            "SELECT file FROM pragma_database_list WHERE name = 'main'"))
+        return false;
+    *stamp = 1;
+    for (int wal = 0; *stamp != 0 && wal <= 1; wal++) {
+        struct stat status;
+        if (stat(arena_format(arena, "%s%s", path ? path : "", wal ? "-wal" : ""), &status) != 0 ||
+            status.st_size == 0) {
+            *stamp = wal ? *stamp : 0;
+            continue;
+        }
+        const int64_t facts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+        const bool is_recent = status.st_mtim.tv_sec * SECOND + FILE_TIME_GRAIN > clock_now();
+        *stamp = is_recent ? 0 : digest_of(facts, sizeof facts, *stamp).low;
+    }
+    return true;
+}
+
+/* What the session knows of the last comparison of these tables' blobs. */
+static RowCheck *find_row_check(Session *session, const Capture *captures, size_t count)
+{
+    uint64_t tables = 0;
+    for (size_t i = 0; i < count; i++)
+        tables = captures[i].changes.name ? hash_text(captures[i].changes.name, tables) : tables;
+    for (size_t i = 0; i < session->row_checks.count; i++)
+        if (session->row_checks.items[i].tables == tables)
+            return &session->row_checks.items[i];
+    RowCheck *check = LIST_PUSH(&session->arena, session->row_checks);
+    *check = (RowCheck){.tables = tables};
+    return check;
+}
+
+/* Lists the tables after suspect DDL, and with `blobs` also those whose blobs are due. */
+static bool list_due(Comparisons *all, const Capture *captures, size_t count, bool blobs, Error *error)
+{
+    Rows rows;
+    if (!session_query(all->session, all->arena, &rows, error,
+                       "SELECT * FROM (SELECT CD_TABLE, " SQLITE_DDL_IS_SUSPECT
+                       " AS suspect, NEXT_CHECK FROM %C"
+                       " WHERE CD_TABLE <> '') WHERE suspect OR %d AND NEXT_CHECK <= %q",
+                       CHECKSUM_TABLE, (int)blobs, clock_now()))
+        return false;
+    for (size_t r = 0; r < rows.count; r++)
+        for (size_t i = 0; i < count; i++)
+            if (text_equal(captures[i].changes.name, rows_text(&rows, r, 0)))
+                *LIST_PUSH(all->arena, *all) = (Comparison){.changes = captures[i].changes,
+                                                            .after_ddl = rows_flag(&rows, r, 1),
+                                                            .has_blobs = rows_text(&rows, r, 2) != NULL};
+    return true;
+}
+
+static bool is_altered(Comparisons *all, const Comparison *comparison, bool *altered, Error *error)
+{
+    const TriggerColumns *columns = &comparison->columns;
+    Rows rows;
+    if (!session_query(all->session, all->arena, &rows, error,
+                       "SELECT name FROM pragma_table_xinfo(%L) ORDER BY cid", comparison->table.name))
+        return false;
+    *altered = rows.count != columns->names.count;
+    for (size_t i = 0; !*altered && i < rows.count; i++)
+        *altered = !text_equal(rows_text(&rows, i, 0), columns->originals.items[i]) ||
+                   !text_equal(rows_text(&rows, i, 0), columns->names.items[i]);
+    return true;
+}
+
+/*
+ * Finds each table through its triggers. Nothing is compared while one has other columns than they do:
+ * following that ALTER comes first, and may account for the DDL.
+ */
+static bool locate_all(Comparisons *all, Error *error)
+{
+    Rows rows;
+    if (!session_query(all->session, all->arena, &rows, error,
+                       "SELECT " SQLITE_SCHEMA_VERSION ", " SQLITE_SCHEMA_OBJECTS))
+        return false;
+    all->version = rows_integer(&rows, 0, 0);
+    all->objects = rows_integer(&rows, 0, 1);
+    if (!session_query(all->session, all->arena, &rows, error,
+                       "SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger'"
+                       " AND name GLOB '*" SQLITE_COLUMNS_SUFFIX "'"))
+        return false;
+    bool altered = false;
+    for (size_t i = 0; !altered && i < all->count; i++) {
+        Comparison *comparison = &all->items[i];
+        const char *name = sqlite_capture_object(&comparison->changes, SQLITE_COLUMNS_SUFFIX, all->arena);
+        for (size_t r = 0; !comparison->table.name && r < rows.count; r++) {
+            if (!text_equal(rows_text(&rows, r, 0), name))
+                continue;
+            comparison->table = (Name){all->session->default_schema, rows_text(&rows, r, 1)};
+            comparison->columns = sqlite_parse_columns_trigger(rows_text(&rows, r, 2), all->arena);
+            if (!is_altered(all, comparison, &altered, error))
+                return false;
+        }
+    }
+    all->count = altered ? 0 : all->count;
+    return true;
+}
+
+/* ---- Comparing ---- */
+
+static bool compare_sums(Comparisons *all, Comparison *comparison, Error *error)
+{
+    Session *session = all->session;
+    Checksum *checksum = &comparison->checksum;
+    int64_t version = 0;
+    Rows actual;
+    Rows pending;
+    if (!session_query_integer(session, &version, error, "SELECT " SQLITE_SCHEMA_VERSION) ||
+        !sqlite_checksum_read(session, &comparison->changes, all->arena, checksum, error))
+        return false;
+    if (version != all->version || !checksum->exists)
+        return true;
+    if (!sqlite_sum_changes(session, &comparison->changes, checksum, INT64_MAX, all->arena, &pending,
+                            error) ||
+        !sqlite_sum_table(session, &comparison->table, &comparison->columns, checksum, all->arena, &actual,
+                          error))
+        return false;
+    for (size_t i = 0; i < checksum->sums.count; i++) {
+        Sum *sum = &checksum->sums.items[i];
+        sum->value = rows_integer(&actual, 0, i) - rows_integer(&pending, 0, i) - sum->value;
+        const bool differs = sum->state == SUM_KNOWN ? sum->value != 0
+                                                     : sum->state == SUM_LOST &&
+                                                           (comparison->after_ddl || sum->kind == SUM_BLOBS);
+        *(sum->kind == SUM_BLOBS ? &comparison->blobs_differ : &comparison->values_differ) |= differs;
+        comparison->rows_differ |= differs && sum->kind == SUM_ROWS;
+    }
+    comparison->is_done = true;
+    return true;
+}
+
+/* A missing table or column is no error here: the comparison of definitions reports it. */
+static bool compare_in_snapshot(Comparisons *all, Comparison *comparison, Error *error)
+{
+    if (!session_begin(all->session, ACCESS_READ, error))
+        return false;
+    if (session_end(all->session, compare_sums(all, comparison, error), error))
+        return true;
+    if (error->kind != ERROR_NO_TABLE && !text_equal(error->sqlstate, "42S22"))
+        return false;
+    error_clear(error);
+    return true;
+}
+
+/* ---- The result ---- */
+
+/* Without DDL, only blobs count. Other values differ wherever the triggers do not see what REPLACE evicts. */
+static bool has_result(const Comparisons *all, const Comparison *comparison)
+{
+    return comparison->is_done && (comparison->after_ddl || comparison->blobs_differ ||
+                                   (comparison->has_blobs && all->next_check > 0));
+}
+
+/* It does nothing if another process has stored a result since the snapshot, or has made new triggers. */
+static bool store_result(const Comparisons *all, const Comparison *comparison, Error *error)
+{
+    Session *session = all->session;
+    const Name *changes = &comparison->changes;
+    const bool is_gap = comparison->after_ddl && comparison->values_differ;
+    const bool corrects = comparison->after_ddl || comparison->blobs_differ;
+    Checksum stored;
+    if (!sqlite_checksum_read(session, changes, all->arena, &stored, error))
+        return false;
+    if (!stored.exists || stored.generation != comparison->checksum.generation)
+        return true;
+    for (size_t i = 0; corrects && i < stored.sums.count; i++) {
+        stored.sums.items[i].value += comparison->checksum.sums.items[i].value;
+        stored.sums.items[i].state = SUM_KNOWN;
+    }
+
+    Sql also = session_sql(session);
+    if (corrects)
+        sql_add(&also, ", SCHEMA_VERSION = %q, SCHEMA_OBJECTS = %q", all->version, all->objects);
+    if (comparison->blobs_differ)
+        sql_add(&also, ", REWRITES = coalesce(REWRITES, 0) + 1%s",
+                comparison->rows_differ ? ", REPLACES = 1" : "");
+    if (comparison->has_blobs && all->next_check > 0)
+        sql_add(&also, ", NEXT_CHECK = %q", all->next_check);
+    return sqlite_checksum_write(session, changes, &stored, sql_finish(&also, all->arena), error) &&
+           (!is_gap || (sqlite_own_ddl_begin(session, error) &&
+                        session_execute(session, error, "CREATE TABLE IF NOT EXISTS %I (unused)",
+                                        sqlite_capture_object(changes, SQLITE_GAP_SUFFIX, all->arena)) &&
+                        sqlite_own_ddl_end(session, error)));
+}
+
+static bool store_results(const Comparisons *all, Error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < all->count; i++)
+        any = any || has_result(all, &all->items[i]);
+    if (!any)
+        return true;
+    if (!session_begin(all->session, ACCESS_WRITE, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < all->count; i++)
+        ok = !has_result(all, &all->items[i]) || store_result(all, &all->items[i], error);
+    return session_end(all->session, ok, error);
+}
+
+bool sqlite_compare_rows(Session *session, const Capture *captures, size_t count, Arena *arena, Error *error)
+{
+    if (!sqlite_has_checksums(session))
+        return true;
+    Comparisons all = {.session = session, .arena = arena};
+    RowCheck *check = find_row_check(session, captures, count);
+    const bool is_time = clock_ticks() >= check->next_at;
+    uint64_t stamp = 0;
+    bool can_hash = false;
+    if (is_time && !read_file_stamp(session, arena, &stamp, error))
+        return false;
+    const bool blobs = is_time && (stamp == 0 || stamp != check->file_stamp);
+    if (!list_due(&all, captures, count, blobs, error) ||
+        (all.count > 0 && !sqlite_can_hash(session, &can_hash, error)) ||
+        (can_hash && !locate_all(&all, error)))
+        return false;
+
+    int64_t duration = 0;
+    bool has_blobs = false;
+    for (size_t i = 0; can_hash && i < all.count; i++) {
+        const int64_t began = clock_ticks();
+        if (all.items[i].table.name && !compare_in_snapshot(&all, &all.items[i], error))
+            return false;
+        duration += all.items[i].has_blobs ? clock_ticks() - began : 0;
+        has_blobs = has_blobs || (all.items[i].has_blobs && all.items[i].is_done);
+    }
+    const int64_t interval = duration * BLOB_INTERVAL_FACTOR;
+    if (duration > BRIEF_COMPARISON && check->next_at == 0)
+        all.next_check = clock_now() + interval;
+    if (!store_results(&all, error))
+        return false;
+    if (blobs && has_blobs)
+        *check =
+            (RowCheck){.tables = check->tables,
+                       .file_stamp = stamp,
+                       .next_at = clock_ticks() +
+                                  (interval > SHORTEST_BLOB_INTERVAL ? interval : SHORTEST_BLOB_INTERVAL)};
+    return true;
+}
