@@ -67,6 +67,11 @@ bool revision_keeps_check(const Table *revised, const Definition *check)
     return false;
 }
 
+bool revision_is_range_check(const Definition *check)
+{
+    return check->name && text_starts(check->name, RANGE_CHECK_PREFIX);
+}
+
 bool revision_retypes(const Column *old, const Column *now)
 {
     return !text_equal(old->declared, now->declared) || !text_equal(old->collation, now->collation);

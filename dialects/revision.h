@@ -16,6 +16,9 @@ void revision_drop_check(Table *revised, size_t position);
 bool revision_keeps_index(const Table *revised, const Index *index);
 bool revision_keeps_foreign_key(const Table *revised, const ForeignKey *key);
 bool revision_keeps_check(const Table *revised, const Definition *check);
+/* Whether it is one of the checks that keep a column to the values of its source's type. */
+bool revision_is_range_check(const Definition *check);
+#define RANGE_CHECK_PREFIX "dpr_limit_"
 bool revision_retypes(const Column *old, const Column *now);
 bool revision_changes(const Column *old, const Column *now);
 /* Whether the revision only adds columns. */

@@ -10,6 +10,8 @@
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
 
+#include <string.h>
+
 #define ALTER_TABLE "SET STATEMENT lock_wait_timeout = 3, foreign_key_checks = 0 FOR ALTER TABLE %T "
 
 typedef struct Alteration {
@@ -57,7 +59,8 @@ static void drop_constraints(Alteration *r)
                 is_same_key(r, &r->keys.items[k], &table->foreign_keys.items[i]))
                 add_clause(r, "DROP FOREIGN KEY IF EXISTS %I", r->keys.items[k].name);
     for (size_t i = 0; i < table->checks.count; i++)
-        if (!revision_keeps_check(r->revised, &table->checks.items[i]) && table->checks.items[i].name)
+        if (!revision_keeps_check(r->revised, &table->checks.items[i]) && table->checks.items[i].name &&
+            !mariadb_is_column_check(table, &table->checks.items[i]))
             add_clause(r, "DROP CONSTRAINT %I", table->checks.items[i].name);
     for (size_t i = 0; i < table->indexes.count; i++) {
         Index index = table->indexes.items[i];
@@ -129,12 +132,13 @@ static bool widen_linked_columns(Alteration *r, const Name *table, const char *n
     return true;
 }
 
-/* A column constraint has no name, and is dropped by redefining its column. */
+/* A column constraint is dropped by redefining its column. */
 static bool loses_own_check(const Alteration *r, const Column *column)
 {
     for (size_t i = 0; i < r->table->checks.count; i++) {
         const Definition *check = &r->table->checks.items[i];
-        if (!check->name && text_equal(check->sql, column->check) && !revision_keeps_check(r->revised, check))
+        if (mariadb_is_column_check(r->table, check) && text_equal(check->sql, column->check) &&
+            !revision_keeps_check(r->revised, check))
             return true;
     }
     return false;
@@ -144,7 +148,7 @@ static void add_checks(Alteration *r)
 {
     for (size_t i = 0; i < r->revised->checks.count; i++) {
         const Definition *check = &r->revised->checks.items[i];
-        if (!revision_keeps_check(r->table, check))
+        if (!revision_keeps_check(r->table, check) && !mariadb_is_column_check(r->revised, check))
             add_clause(r, "ADD CONSTRAINT %I %s", check->name, check->sql);
     }
 }
@@ -179,7 +183,8 @@ static bool change_columns(Alteration *r, Error *error)
     for (size_t i = 0; i < r->revised->columns.count; i++) {
         const Column *now = &r->revised->columns.items[i];
         const Column *old = i < r->table->columns.count ? &r->table->columns.items[i] : NULL;
-        if (old && !revision_changes(old, now) && !loses_own_check(r, old))
+        if (old && !revision_changes(old, now) && !loses_own_check(r, old) &&
+            text_equal(old->check, now->check))
             continue;
         const char *definition = mariadb_define_column(r->session, r->revised, i, r->arena);
         /* A virtual column cannot become a stored one, and has no values to lose. */
@@ -214,9 +219,48 @@ static const char *with_keys_dropped(const Alteration *r, const char *alteration
                         texts_join(r->arena, &r->linked_alters, ""), restore);
 }
 
+static Column *find_checked_column(const Table *table, const Definition *check, Arena *arena)
+{
+    Token token = token_first(check->sql, mariadb_dialect.token_rules);
+    while (token.kind != TOKEN_END && token.kind != TOKEN_QUOTED_NAME)
+        token = token_next(token);
+    const size_t index =
+        token.kind == TOKEN_END ? NOT_FOUND : table_column_index(table, token_value(token, arena));
+    return index == NOT_FOUND ? NULL : &table->columns.items[index];
+}
+
+static bool has_own_check(const Table *table, const Column *column)
+{
+    for (size_t i = 0; i < table->checks.count; i++)
+        if (text_equal(table->checks.items[i].sql, column->check))
+            return true;
+    return column->check && column->type.kind == TYPE_JSON;
+}
+
+/*
+ * ADD CONSTRAINT copies the table, and a check in a column's definition does not. So a new range check goes
+ * there. It can have no name, and holds that as a literal instead.
+ */
+static const Table *move_range_checks(const Session *session, const Table *table, const Table *revised,
+                                      Arena *arena)
+{
+    Table *moved = revision_start(revised, arena);
+    for (size_t i = 0; i < moved->checks.count; i++) {
+        Definition *check = &moved->checks.items[i];
+        Column *column = revision_is_range_check(check) && !revision_keeps_check(table, check)
+                             ? find_checked_column(moved, check, arena)
+                             : NULL;
+        if (column && !column->generated && !has_own_check(moved, column))
+            column->check = check->sql = session_format(session, arena, "CHECK (%s AND %L <> '')",
+                                                        check->sql + strlen("CHECK "), check->name);
+    }
+    return moved;
+}
+
 bool mariadb_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                     Revision *revision, Error *error)
 {
+    revised = move_range_checks(session, table, revised, arena);
     Alteration r = {.session = session, .table = table, .revised = revised, .arena = arena};
     if (!mariadb_read_foreign_keys(session, &(Name){table->name.schema, NULL}, arena, &r.keys, error))
         return false;

@@ -1,5 +1,6 @@
 /* Reads a table's columns and checks. A json column is a longtext with a check of its own. */
 #include "dialects/mariadb/show_create.h"
+#include "dialects/revision.h"
 
 #include "base/number.h"
 
@@ -110,6 +111,17 @@ static void add_check(Table *table, Definition check, const char *clause, Arena 
     }
     check.sql = arena_format(arena, "CHECK (%s)", clause);
     *LIST_PUSH(arena, table->checks) = check;
+}
+
+/* A range check that was added to a column's definition ends with its name: AND 'name' <> ''. */
+static const char *find_range_check_name(const char *clause, Arena *arena)
+{
+    for (Token token = token_first(clause, TOKENS_BACKTICKS); token.kind != TOKEN_END;
+         token = token_next(token))
+        if (token.kind == TOKEN_STRING && text_starts(token.start + 1, RANGE_CHECK_PREFIX) &&
+            text_equal(token.end, " <> '')"))
+            return token_value(token, arena);
+    return NULL;
 }
 
 static const char *text_in_parentheses(const char *enclosed, Arena *arena)
@@ -229,7 +241,8 @@ static bool read_columns(Session *session, const CreateText *text, bool in_full,
     }
     for (size_t i = 0; i < text->columns.count; i++)
         if (texts[i].check)
-            add_check(table, (Definition){0}, text_in_parentheses(texts[i].check, arena), arena);
+            add_check(table, (Definition){.name = find_range_check_name(texts[i].check, arena)},
+                      text_in_parentheses(texts[i].check, arena), arena);
     read_table_checks(text, table, arena);
     return true;
 }

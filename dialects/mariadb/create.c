@@ -227,10 +227,10 @@ static const char *period_default(const Column *column)
 
 static bool is_check_of(const Definition *check, const Column *column)
 {
-    return !check->name && text_equal(check->sql, column->check);
+    return (!check->name || revision_is_range_check(check)) && text_equal(check->sql, column->check);
 }
 
-static bool is_column_check(const Table *table, const Definition *check)
+bool mariadb_is_column_check(const Table *table, const Definition *check)
 {
     for (size_t i = 0; i < table->columns.count; i++)
         if (is_check_of(check, &table->columns.items[i]))
@@ -455,7 +455,7 @@ static void add_definition(Sql *sql, const TableBuilder *c)
     if (auto_increment_column(table) && !auto_increment_index(table))
         sql_add(sql, ",\n    INDEX %I (%I)", "auto_increment", auto_increment_column(table)->name);
     for (size_t i = 0; i < table->checks.count; i++) {
-        if (is_column_check(table, &table->checks.items[i]))
+        if (mariadb_is_column_check(table, &table->checks.items[i]))
             continue;
         sql_add(sql, ",\n    ");
         definition_add_check(sql, &table->checks.items[i]);

@@ -271,6 +271,8 @@ const char *mariadb_create_index(const Session *session, const Table *table, con
  * new table.
  */
 const char *mariadb_index_terms(const Session *session, const Table *table, const Index *index, Arena *arena);
+/* Whether the check stands in the definition of a column. */
+bool mariadb_is_column_check(const Table *table, const Definition *check);
 const char *mariadb_define_column(const Session *session, const Table *table, size_t index, Arena *arena);
 /* Whether the index is unique and too long for a tree, so that the server makes it a hash. */
 bool mariadb_needs_hash(const Table *table, const Index *index, Arena *arena);

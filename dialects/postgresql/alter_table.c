@@ -118,8 +118,12 @@ static void retype(const TableAlteration *alteration, const Column *old, const C
         sql_add(&text, now->user_defined ? "::varchar" : "");
         value = sql_finish(&text, alteration->arena);
     }
-    alter(alteration, "ALTER %I TYPE %s%s%s USING %s::%s", now->name, now->declared,
-          now->collation ? " COLLATE " : "", now->collation ? now->collation : "", value, now->base_type);
+    /* A cast would hide that the old length fits into the new one, and have the table rewritten. */
+    const bool needs_cast =
+        old->user_defined || now->user_defined || !text_equal(old->base_type, now->base_type);
+    alter(alteration, "ALTER %I TYPE %s%s%s%s", now->name, now->declared, now->collation ? " COLLATE " : "",
+          now->collation ? now->collation : "",
+          needs_cast ? arena_format(alteration->arena, " USING %s::%s", value, now->base_type) : "");
 }
 
 /* DROP EXPRESSION works only on a stored column, so a virtual one is first replaced by a stored one. */

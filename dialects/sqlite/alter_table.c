@@ -1,7 +1,7 @@
 /*
- * Alters a table. SQLite's ALTER TABLE can add a column and little else, so any other change rebuilds the
- * table with its rows, indexes and triggers. Foreign keys are off meanwhile, or dropping the old table would
- * cascade.
+ * Alters a table. SQLite's ALTER TABLE can add a column and little else. Some constraints can be edited in
+ * place (edit_definition.c), and any other change rebuilds the table with its rows, indexes and triggers.
+ * Foreign keys are off meanwhile, or dropping the old table would cascade.
  */
 #include "dialects/sqlite/sqlite.h"
 
@@ -107,6 +107,11 @@ bool sqlite_revise(Session *session, const Table *table, const Table *revised, A
         add_columns(session, table, revised, arena, revision);
         return true;
     }
+    bool edited = false;
+    if (!sqlite_edit_definition(session, table, revised, arena, revision, &edited, error))
+        return false;
+    if (edited)
+        return true;
     if (!check_rebuildable(session, table, arena, error) ||
         !session_query(session, arena, &triggers, error,
                        "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %L COLLATE NOCASE"

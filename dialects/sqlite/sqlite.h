@@ -132,6 +132,9 @@ void sqlite_add_column(Sql *sql, const Table *table, const Column *column);
 
 /* ---- alter_table.c ---- */
 
+/* Sets `edited` if the revision needs no rebuild, and then adds its steps. */
+MUST_CHECK bool sqlite_edit_definition(Session *session, const Table *table, const Table *revised,
+                                       Arena *arena, Revision *revision, bool *edited, Error *error);
 bool sqlite_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                    Revision *revision, Error *error);
 

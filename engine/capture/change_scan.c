@@ -121,3 +121,15 @@ bool change_scan_any(const SourceTable *table, Range range, const SetKey *except
     *any = found != 0;
     return ok;
 }
+
+const char *change_scan_new_values(const SourceTable *table, const char *column, const char *fill,
+                                   Arena *arena)
+{
+    const Session *session = table->session;
+    const CapturedColumn *captured = source_table_column(table, column, false);
+    return session_format(
+        session, arena,
+        "(SELECT %s AS %I FROM %T AS c WHERE c.IBMSNAP_OPERATION IN ('I', 'U') UNION ALL SELECT %s)",
+        session->dialect->capture->image(session, captured->column, captured->after, arena), column,
+        &table->changes_in, fill);
+}

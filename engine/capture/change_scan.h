@@ -32,5 +32,11 @@ MUST_CHECK bool change_scan_own(const ChangeScan *scan, Error *error);
 /* Whether the range has any change that is not this set's own. */
 MUST_CHECK bool change_scan_any(const SourceTable *table, Range range, const SetKey *except, bool *any,
                                 Error *error);
+/*
+ * A subquery of every value that a new column has had: `fill`, which is that of the older rows, and those in
+ * the changes that are kept. It reads no row of the table itself.
+ */
+const char *change_scan_new_values(const SourceTable *table, const char *column, const char *fill,
+                                   Arena *arena);
 
 #endif

@@ -1,8 +1,11 @@
 #include "engine/schema/alter_target.h"
 
 #include "dialects/revision.h"
+#include "engine/capture/change_scan.h"
 #include "engine/load/column_types.h"
 #include "engine/load/table_design.h"
+#include "engine/load/table_load.h"
+#include "engine/lock_watch.h"
 #include "engine/schema/column_fill.h"
 #include "engine/schema/constraints.h"
 #include "engine/schema/schema_diff.h"
@@ -92,6 +95,32 @@ static bool rename_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 }
 
 /*
+ * Where the declared type does not tell which values the column has, they are read. The values of a column
+ * with a fill are all in the changes. A strict type that has only been widened needs no look at the table.
+ */
+static bool choose_type(const SchemaDiff *diff, const ColumnChange *change, const WriteSet *write_set,
+                        const Mapping *mapping, Type *types, Error *error)
+{
+    const Type *type = &change->from->type;
+    const bool is_loose = type->is_hint || type->kind == TYPE_ANY;
+    const bool reads_table = diff->reloads || (change->was ? is_loose : !change->fill && !change->before);
+    Mapping *read = mapping_copy(mapping, diff->arena);
+    const LineageColumn *traced = lineage_find(&diff->now, change->from->name);
+    LockWatch *watch = NULL;
+    bool widened = false;
+    if (!column_types_need_scan(mapping, false) ||
+        (!reads_table && !is_loose && type->kind != TYPE_DECIMAL) || (!reads_table && change->was))
+        return true;
+    if (!reads_table && traced && traced->fill)
+        read->subquery = change_scan_new_values(&diff->source, change->from->name, traced->fill, diff->arena);
+    return lock_watch_begin(write_set->ctx, write_set->reader, WATCH_GIVE_WAY, &watch, error) &&
+           lock_watch_end(watch,
+                          table_load_lock(watch, write_set->reader, mapping, error) &&
+                              column_types_scan(write_set, read, types, &widened, error),
+                          error);
+}
+
+/*
  * Defines the column as a new target table would have it. `revised` gets the types and other objects that it
  * needs.
  */
@@ -113,15 +142,9 @@ static bool design_column(const SchemaDiff *diff, const ColumnChange *change, Ta
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, diff->arena);
     TableWrite *table_write = write_set_add(&write_set, mapping);
     Type *types = column_types_declared(mapping, diff->arena);
-    bool widened = false;
     write_set.reader = subscription->source;
     write_set.is_replicated = true;
-    const bool scans = change->from->type.is_hint || change->from->type.kind == TYPE_ANY || diff->reloads ||
-                       (!change->was && !change->fill);
-    const bool ok = (!scans || !column_types_need_scan(mapping, false) ||
-                     (session_begin(write_set.reader, ACCESS_READ, error) &&
-                      session_end(write_set.reader,
-                                  column_types_scan(&write_set, mapping, types, &widened, error), error))) &&
+    const bool ok = choose_type(diff, change, &write_set, mapping, types, error) &&
                     table_design_make(&write_set, table_write, types, true, error);
     write_set_free(&write_set);
     if (!ok)

@@ -3,6 +3,7 @@
 #include "engine/capture/registration_options.h"
 #include "engine/load/table_load.h"
 #include "engine/load/table_selection.h"
+#include "engine/lock_watch.h"
 #include "engine/mapping/target_types.h"
 #include "engine/setup/table_rules.h"
 #include "engine/sql/naming.h"
@@ -198,9 +199,13 @@ static bool values_agree(const SchemaDiff *diff, const ColumnChange *gone, const
     mapping_add_tag(mapping, member_tags_find(&diff->rows.columns), diff->arena);
     add_key(diff, mapping);
     add_column(diff, gone, added, false, mapping);
+    LockWatch *watch = NULL;
     if (mapping_bind(mapping, diff->to, diff->arena, error) &&
-        session_begin(mapping->source, ACCESS_READ, error) &&
-        session_end(mapping->source, compare_values(diff, mapping, same, error), error))
+        lock_watch_begin(subscription->ctx, mapping->source, WATCH_GIVE_WAY, &watch, error) &&
+        lock_watch_end(watch,
+                       table_load_lock(watch, mapping->source, mapping, error) &&
+                           compare_values(diff, mapping, same, error),
+                       error))
         return true;
     if (error->id != MSG_REFUSED_VALUE && error->id != MSG_DUPLICATE_KEY)
         return false;

@@ -317,6 +317,32 @@ SCENARIO(a_rewrite_compares_only_its_table_and_updates_its_history, POSTGRESQL, 
     assert_rows(target, "SELECT label FROM item WHERE id = 99", "sentinel");
 }
 
+SCENARIO(range_checks_follow_without_a_rebuild_of_the_target, POSTGRESQL, SQLITE | MARIADB)
+{
+    const char *storage =
+        target->engine == &sqlite_engine
+            ? "SELECT rootpage FROM sqlite_master WHERE name = 'part'"
+            : "SELECT table_id FROM information_schema.innodb_sys_tables WHERE name = 'mirror/part'";
+    create_parts();
+    sql(source, "CREATE TYPE mood AS ENUM ('calm'); ALTER TABLE part ADD UNIQUE (code)");
+    replicate();
+    const char *before = query(target, storage);
+    sql(source, "ALTER TABLE part ADD size smallint DEFAULT 3, ADD tone mood, ALTER code TYPE varchar(8)");
+    cycle();
+    sql(source, "ALTER TABLE part RENAME tone TO mood; ALTER TYPE mood ADD VALUE 'glad'");
+    sql(source, "UPDATE part SET mood = 'glad', code = 'eight ch' WHERE id = 1");
+    cycle();
+    assert_rows(target, storage, before);
+    assert_non_null(try_sql(target, "UPDATE part SET size = 40000"));
+    assert_non_null(try_sql(target, "UPDATE part SET mood = 'sad'"));
+    assert_non_null(try_sql(target, "UPDATE part SET code = 'b'"));
+
+    sql(source, "ALTER TABLE part ALTER size TYPE bigint; UPDATE part SET size = 5000000000");
+    cycle_with_refresh();
+    if (target->engine == &sqlite_engine)
+        assert_rows(target, "PRAGMA integrity_check", "ok");
+}
+
 /* The lock on the table's writers must not last for anything that grows with the backlog. */
 SCENARIO(writers_go_on_while_the_backlog_is_converted_and_a_kill_there_loses_nothing, POSTGRESQL, SQLITE)
 {
