@@ -177,6 +177,15 @@ static bool accept_shape(ChangeSource *changes, Registered origin, const char *s
             !lineage_trace(source, &origin.registration->changes, table, stored->lineage, changes->arena,
                            &lineage, error))
             return false;
+        /* The lineage tells which columns the change table has, so it must not take in a later ALTER. */
+        const char *again = NULL;
+        if (!shapes_read(source, &(Capture){stored->source, origin.registration->changes}, 1, changes->arena,
+                         &again, error))
+            return false;
+        if (!again || !shape_same_table(shape, again)) {
+            *rows_changed = true;
+            return true;
+        }
         const char *packed = lineage_pack(&lineage, changes->arena);
         if (!text_equal(packed, stored->lineage) && !extension_set_lineage(source, stored, packed, error))
             return false;

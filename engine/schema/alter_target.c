@@ -172,16 +172,15 @@ static bool takes_default(const SchemaDiff *diff, const ColumnChange *change)
  * A default fills the rows that are there. So a column whose value in those rows is known gets that value as
  * its default. Any other keeps its own default only if all rows are loaded again.
  */
-static bool add_column(SchemaDiff *diff, ColumnChange *change, Table *revised, Value *fill, Error *error)
+static bool add_column(SchemaDiff *diff, ColumnChange *change, Table *revised, const Value *fill,
+                       Error *error)
 {
     Column *column = LIST_PUSH(diff->arena, revised->columns);
     Column *from = ARENA_NEW(diff->arena, Column);
     ColumnChange designed = *change;
     *from = *change->from;
     designed.from = from;
-    change->stale = true;
-    if (change->fill && !column_fill_read(diff, change, fill, error))
-        return false;
+    change->stale = change->added = true;
     if (change->fill && fill->class != VALUE_NULL && member_tags_find(&diff->rows.columns).column)
         change->fill = NULL;
     if (change->fill) {
@@ -219,7 +218,8 @@ static bool finish_filled(SchemaDiff *diff, DdlRunner *ddl, const Value *fills, 
         if (!column_fill_check(diff, change, fills[i], &filled, error))
             return false;
         change->stale = !filled;
-        if (column->default_kind == DEFAULT_NONE || ddl->target->dialect->single_writer ||
+        if ((!filled && !change->added) || column->default_kind == DEFAULT_NONE ||
+            ddl->target->dialect->single_writer ||
             (takes_default(diff, change) && value_identical(&fills[i], &change->from->default_value)))
             continue;
         clear_default(column);
@@ -295,16 +295,17 @@ bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
     constraints_relax(diff, revised);
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
-        if (schema_diff_target_column(diff, diff->to, change->name))
-            change->fill = NULL;
-        else if (change->from && (!change->was || schema_diff_is_rename(change)) &&
-                 !add_column(diff, change, revised, &fills[i], error))
+        if (change->fill && !column_fill_read(diff, change, &fills[i], error))
+            return false;
+        if (change->from && (!change->was || schema_diff_is_rename(change)) &&
+            !schema_diff_target_column(diff, diff->to, change->name) &&
+            !add_column(diff, change, revised, &fills[i], error))
             return false;
     }
     return drop_dependent_foreign_keys(diff, ddl, revised, error) &&
            ddl_revise(ddl, diff->to, revised, error) &&
-           (ddl->statements.count == done || ddl->collect_only || ddl->target->dry_run ||
-            (describe_again(diff, ddl, error) && finish_filled(diff, ddl, fills, error)));
+           (ddl->statements.count == done || describe_again(diff, ddl, error)) &&
+           (ddl->collect_only || ddl->target->dry_run || finish_filled(diff, ddl, fills, error));
 }
 
 /* Whether the target has values that no refresh writes again: past changes, deleted rows, or the rows of
@@ -326,7 +327,7 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, Table *revised,
     const bool is_reused = !change->was || !text_equal_fold(change->old_name, change->name);
     Column wanted;
     Type both;
-    if ((change->fill && !change->stale) ||
+    if ((change->added && !change->stale) ||
         (!is_reused && (change->cast || !was || text_equal(was->declared, change->from->declared))))
         return true;
     if (!design_column(diff, change, revised, &wanted, error))

@@ -3,38 +3,41 @@
 #include "catalog/tables.h"
 #include "dialects/statements.h"
 
-typedef struct FoundValue {
+typedef struct FillReading {
     Arena *arena;
     Value value;
-    bool found;
-} FoundValue;
+    bool holds; /* no row has failed to be read, or had another value */
+} FillReading;
 
 static bool take_value(void *context, Value *row, Error *error)
 {
     (void)error;
-    FoundValue *found = context;
-    found->value = row[0];
+    FillReading *reading = context;
+    reading->value = row[0];
     if (value_has_data(&row[0]))
-        found->value.data = arena_copy(found->arena, row[0].data, row[0].size);
-    found->found = true;
+        reading->value.data = arena_copy(reading->arena, row[0].data, row[0].size);
     return true;
 }
 
-/* A value that cannot be read is not found. */
-static bool read_value(const SchemaDiff *diff, Session *session, const Selection *selection,
-                       FoundValue *found, Error *error)
+static bool compare_value(void *context, Value *row, Error *error)
 {
-    *found = (FoundValue){.arena = diff->arena};
-    if (session_begin(session, ACCESS_READ, error) &&
-        session_end(
-            session,
-            cursor_each(session, selection, diff->subscription->ctx->limits.batch, take_value, found, error),
-            error))
-        return true;
-    if (error->kind != ERROR_VALUE && error->id != MSG_UNREADABLE && error->id != MSG_REFUSED_VALUE)
+    const FillReading *reading = context;
+    return value_identical(&row[0], &reading->value) ||
+           FAIL(error, MSG_REFUSED_VALUE, "a row has another value");
+}
+
+static bool read_values(const SchemaDiff *diff, Session *session, const Selection *selection,
+                        RowVisitor *visit, FillReading *reading, Error *error)
+{
+    reading->holds = session_begin(session, ACCESS_READ, error) &&
+                     session_end(session,
+                                 cursor_each(session, selection, diff->subscription->ctx->limits.batch, visit,
+                                             reading, error),
+                                 error);
+    if (!reading->holds && error->kind != ERROR_VALUE && error->id != MSG_UNREADABLE &&
+        error->id != MSG_REFUSED_VALUE)
         return false;
     error_clear(error);
-    found->found = false;
     return true;
 }
 
@@ -42,12 +45,13 @@ bool column_fill_read(const SchemaDiff *diff, ColumnChange *change, Value *fill,
 {
     Session *source = diff->source.session;
     Selection selection = {.from = session_format(source, diff->arena, "%C", SERVER_TABLE)};
-    FoundValue found = {.found = true};
+    FillReading reading = {.arena = diff->arena, .holds = true};
     selection_add(&selection, diff->arena, change->fill, change->from->type);
-    if (!text_equal(change->fill, "NULL") && !read_value(diff, source, &selection, &found, error))
+    if (!text_equal(change->fill, "NULL") &&
+        !read_values(diff, source, &selection, take_value, &reading, error))
         return false;
-    *fill = found.value;
-    change->fill = found.found ? change->fill : NULL;
+    *fill = reading.value;
+    change->fill = reading.holds ? change->fill : NULL;
     return true;
 }
 
@@ -67,20 +71,18 @@ bool column_fill_check(const SchemaDiff *diff, const ColumnChange *change, Value
     *filled = false;
     if (mapping.columns.count == 0)
         return true;
-
-    Selection selection = mapping_select_target(&mapping, diff->arena);
-    FoundValue found;
-    int64_t any = 0;
-    if (!session_query_first(mapping.target, &any, error, "SELECT 1 FROM %s", selection.from))
-        return false;
-    selection.from = session_format(mapping.target, diff->arena, "(SELECT t.%I FROM %s%s) t",
-                                    mapping.row_desc.columns[0].column->name, selection.from,
-                                    statement_limit(mapping.target, 1, diff->arena));
-    if (any && !read_value(diff, mapping.target, &selection, &found, error))
-        return false;
     cast_value(&mapping_select_source(&mapping, diff->arena).fields.items[0].cast, &change->from->type, &fill,
                diff->arena);
-    *filled = !any || (found.found && !mapping_fit_value(&mapping, 0, &fill, diff->arena) &&
-                       value_identical(&fill, &found.value));
-    return true;
+    if (mapping_fit_value(&mapping, 0, &fill, diff->arena))
+        return true;
+
+    Selection selection = mapping_select_target(&mapping, diff->arena);
+    FillReading reading = {.value = fill};
+    if (change->added)
+        selection.from = session_format(mapping.target, diff->arena, "(SELECT t.%I FROM %s%s) t",
+                                        mapping.row_desc.columns[0].column->name, selection.from,
+                                        statement_limit(mapping.target, 1, diff->arena));
+    const bool ok = read_values(diff, mapping.target, &selection, compare_value, &reading, error);
+    *filled = reading.holds;
+    return ok;
 }

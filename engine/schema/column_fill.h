@@ -9,7 +9,10 @@
 
 /* Has the source work out the change's `fill`. Clears that if it gives no value of the column's type. */
 MUST_CHECK bool column_fill_read(const SchemaDiff *diff, ColumnChange *change, Value *fill, Error *error);
-/* Reads one row of the target, to tell whether the column that was just added holds exactly that value. */
+/*
+ * Tells whether the target's column holds exactly that value. One row shows it for a column that was just
+ * added. All are read where it was there already, as after a run that was killed.
+ */
 MUST_CHECK bool column_fill_check(const SchemaDiff *diff, const ColumnChange *change, Value fill,
                                   bool *filled, Error *error);
 

@@ -127,23 +127,41 @@ static const char *choose_before_name(const SchemaDiff *diff, const ColumnChange
     return member_before_name(diff->subscription->target, column, &taken, diff->arena);
 }
 
-/* A member with before images gets them for its new columns too, and they are renamed with their columns. */
+static const ColumnChange *find_column_of(const SchemaDiff *diff, const ColumnChange *image)
+{
+    for (size_t i = 0; image->before && image->from && i < diff->changes.count; i++)
+        if (!diff->changes.items[i].before && diff->changes.items[i].from == image->from)
+            return &diff->changes.items[i];
+    return NULL;
+}
+
+/* Before images are renamed with their columns, and give way to a column that wants their name. */
+static void rename_before_images(SchemaDiff *diff)
+{
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        ColumnChange *image = &diff->changes.items[i];
+        const ColumnChange *column = find_column_of(diff, image);
+        if (column && (!text_equal(column->name, column->old_name) || is_taken(diff, image, image->name)))
+            image->name = NULL;
+    }
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        ColumnChange *image = &diff->changes.items[i];
+        const ColumnChange *column = find_column_of(diff, image);
+        if (column && !image->name)
+            image->name = choose_before_name(diff, image, column->name);
+    }
+}
+
+/* A member with before images gets them for its new columns too. */
 static void name_before_images(SchemaDiff *diff)
 {
     const size_t count = diff->changes.count;
-    bool has_images = false;
-    for (size_t i = 0; i < count; i++)
-        has_images = has_images || diff->changes.items[i].before;
-    for (size_t c = 0; has_images && c < count; c++) {
-        const ColumnChange column = diff->changes.items[c];
-        if (column.before || !column.from)
-            continue;
-        for (size_t i = 0; column.was && !keeps_names(diff) && i < count; i++) {
-            ColumnChange *image = &diff->changes.items[i];
-            if (image->before && image->from == column.from &&
-                (!text_equal(column.name, column.old_name) || is_taken(diff, image, image->name)))
-                image->name = choose_before_name(diff, image, column.name);
-        }
+    if (!member_has_before_images(&diff->rows.columns))
+        return;
+    if (!keeps_names(diff))
+        rename_before_images(diff);
+    for (size_t i = 0; i < count; i++) {
+        const ColumnChange column = diff->changes.items[i];
         const char *name = column.was ? NULL : choose_before_name(diff, NULL, column.name);
         if (name &&
             (!diff->to || schema_diff_may_alter(diff) || schema_diff_target_column(diff, diff->to, name)))
@@ -578,14 +596,14 @@ static bool follow_member(FollowColumns *follow, const MemberRows *rows, Registe
         return follow_chosen(follow, &diff, lineage, error);
     bool broken = false;
     name_renamed_columns(&diff);
-    if (!break_rename_cycle(follow, &diff, &broken, error))
-        return false;
-    if (broken)
-        return true;
     if (!add_new_columns(&diff, error))
         return false;
     name_before_images(&diff);
     move_kept_columns_aside(&diff);
+    if (!break_rename_cycle(follow, &diff, &broken, error))
+        return false;
+    if (broken)
+        return true;
     const bool rekeys = !keeps_key(&diff);
     return (!rekeys || choose_key(&diff, error)) && alter_target(follow, &diff, error) &&
            (follow->shown || update_member(follow, &diff, lineage, rekeys, error));

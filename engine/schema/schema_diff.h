@@ -19,6 +19,7 @@ typedef struct ColumnChange {
     bool is_key;
     bool before;      /* the target's column holds the before image */
     const char *fill; /* of a new column, as in the lineage; NULL where that does not hold for this target */
+    bool added;       /* this run has added the target's column */
     bool stale;       /* the target's rows lack their values in it, until they are loaded */
     /* Of a dropped column whose values a history has yet to get: its name in the change table. Else NULL. */
     const char *kept;

@@ -86,6 +86,22 @@ SCENARIO(a_set_that_lags_follows_ddl_that_another_has_noticed, KEEPING, ANY)
     assert_same_but_sentinel("id, weight, width, size", "part");
 }
 
+/* A kill after the target's DDL leaves the same as a user who was first. */
+SCENARIO(a_column_that_the_target_has_already_is_loaded_only_if_its_values_differ, KEEPING, ANY)
+{
+    create_parts();
+    replicate();
+    plant_sentinel("part (id, weight) VALUES (99, 0)");
+    sql(source, "ALTER TABLE part ADD COLUMN size integer DEFAULT 4");
+    sql(target, "ALTER TABLE part ADD COLUMN size integer DEFAULT 4");
+    apply_once(DONE);
+    assert_same_but_sentinel("*", "part");
+    sql(source, "ALTER TABLE part ADD COLUMN width integer DEFAULT 4");
+    sql(target,
+        "ALTER TABLE part ADD COLUMN width integer DEFAULT 4; UPDATE part SET width = 5 WHERE id = 3");
+    cycle_with_refresh();
+}
+
 SCENARIO(a_column_that_takes_another_ones_name_gets_its_own_values, KEEPING, ANY)
 {
     create_parts();
@@ -243,6 +259,8 @@ SCENARIO(ddl_that_was_undone_and_names_that_were_swapped_lose_nothing, POSTGRESQ
     sql(source, "CREATE TABLE part (id integer PRIMARY KEY, a integer, b integer); INSERT INTO part VALUES "
                 "(1, 2, 3), (2, 4, 5)");
     replicate();
+    replicate_with("part=events", "--type", "history", "--before-images");
+    sql(target, "UPDATE {asn}ibmsnap_applytrail SET full_refresh = 'N' WHERE refresh_reason LIKE '%events%'");
     plant_sentinel("part (id) VALUES (99)");
     sql(source,
         "ALTER TABLE part ADD c integer; UPDATE part SET a = 6, c = 1 WHERE id = 1; ALTER TABLE part DROP c");
@@ -250,8 +268,12 @@ SCENARIO(ddl_that_was_undone_and_names_that_were_swapped_lose_nothing, POSTGRESQ
     assert_same_but_sentinel("id, a, b", "part");
     sql(source,
         "UPDATE part SET a = 7 WHERE id = 1; ALTER TABLE part RENAME a TO c; ALTER TABLE part RENAME b TO a;"
-        "ALTER TABLE part RENAME c TO b; UPDATE part SET a = 8");
+        "ALTER TABLE part RENAME c TO b; UPDATE part SET a = 8 WHERE id = 1; UPDATE part SET a = 8 WHERE id "
+        "= 2");
     apply_once(DONE);
+    assert_events(
+        "events", "id, a, xa, b, xb",
+        "I|1|3|<null>|2|<null>;I|2|5|<null>|4|<null>;U|1|3|3|6|2;U|1|3|3|7|6;U|1|8|3|7|7;U|2|8|5|4|4");
     assert_same_but_sentinel("id, a, b", "part");
 }
 

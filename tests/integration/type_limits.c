@@ -84,7 +84,8 @@ SCENARIO(a_column_takes_what_postgresql_takes, POSTGRESQL, SQLITE | MARIADB)
     sql(source, "UPDATE t SET c5 = 'calm'");
     apply_once(DONE);
     assert_rows(target, "SELECT DISTINCT c5 FROM t", "calm");
-    assert_rejects(target, "UPDATE t SET c5 = 'wild'", "dpr_limit_c5");
+    assert_rejects(target, "UPDATE t SET c5 = 'wild'",
+                   target->engine == &mariadb_engine ? "CONSTRAINT `t.c5`" : "dpr_limit_c5");
 }
 
 SCENARIO(what_a_default_gives_can_go_back, SERVERS, ANY)
