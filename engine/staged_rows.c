@@ -4,6 +4,7 @@
  */
 #include "engine/staged_rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -96,12 +97,22 @@ void staged_rows_commit(StagedRows *rows)
 
 /* ---- Changes ---- */
 
+/* A row with the key 1.0 may replace that with the key 1, and no change shows the latter. */
+static Value as_key(Value value)
+{
+    const bool is_whole =
+        value.class == VALUE_REAL && value.real == floor(value.real) && fabs(value.real) < 0x1p63;
+    return is_whole ? value_integer((int64_t)value.real) : value;
+}
+
 Digest staged_rows_identify(const StagedRows *rows, const Value *row, Buffer *scratch)
 {
     buffer_truncate(scratch, 0);
-    for (size_t i = 0; i < rows->width; i++)
+    for (size_t i = 0; i < rows->width; i++) {
+        const Value value = rows->keyed ? as_key(row[i]) : row[i];
         if (rows->identifies[i])
-            value_pack(scratch, &row[i]);
+            value_pack(scratch, &value);
+    }
     return digest_of(buffer_text(scratch), scratch->size, rows->seed);
 }
 

@@ -21,6 +21,7 @@
 /* How long a refresh is tried again while DDL or locks keep it from getting anything done. */
 #define LONGEST_STALL (2 * MINUTE)
 #define RESTART_PAUSE (20 * MILLISECOND)
+#define STALLED_PAUSE (250 * MILLISECOND)
 
 enum {
     QUIET_POSTPONEMENTS = 3,
@@ -172,7 +173,8 @@ static bool apply_blocks(Cycle *cycle, Prefetch *prefetch, Error *error)
         const bool ok = snapshots > 0 ? refresh_run(cycle, error) : apply_next_block(cycle, prefetch, error);
         if (!ok && error_gave_way(error) && snapshots == 0 && cycle->block_halvings < MOST_HALVINGS)
             cycle->block_halvings += 2;
-        if (!ok && !cycle_resume_after_giving_way(cycle, error) && !can_continue(cycle, snapshots, error))
+        if (!ok &&
+            !(error_gave_way(error) ? refresh_resume(cycle, error) : can_continue(cycle, snapshots, error)))
             return false;
         error_clear(error);
         cycle->result.failed_member = NULL;
@@ -355,7 +357,8 @@ static bool apply_through_ddl(Cycle *cycle, Error *error)
         if (!may_plan_again(cycle, planned, error))
             return false;
         error_clear(error);
-        log_pause(cycle->subscription->ctx->log, RESTART_PAUSE);
+        const int64_t stalled = clock_ticks() - cycle->stalled_since;
+        log_pause(cycle->subscription->ctx->log, stalled < SECOND ? RESTART_PAUSE : STALLED_PAUSE);
         plan_forget(&cycle->runner->plan);
         cycle->result.failed_member = NULL;
         cycle->mixed_starts = false;

@@ -244,3 +244,10 @@ bool refresh_run(Cycle *cycle, Error *error)
         cycle->runner->plan.signature = NULL;
     return ok;
 }
+
+bool refresh_resume(Cycle *cycle, Error *error)
+{
+    const ChangeSource *source = &cycle->source;
+    return cycle_resume_after_giving_way(cycle, error) &&
+           (!cycle->ranges || source->ops->check_unaltered(source, NULL, source->session, error));
+}

@@ -18,4 +18,10 @@ MUST_CHECK bool refresh_run(Cycle *cycle, Error *error);
 MUST_CHECK bool refresh_prepare(Cycle *cycle, Error *error);
 MUST_CHECK bool refresh_write(Cycle *cycle, Block *block, Error *error);
 
+/*
+ * As cycle_resume_after_giving_way(), for a block or a refresh that is to be tried again with the same start.
+ * It fails with MSG_TABLE_ALTERED where the refresh has given way to DDL that must be followed first.
+ */
+MUST_CHECK bool refresh_resume(Cycle *cycle, Error *error);
+
 #endif

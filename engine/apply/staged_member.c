@@ -239,7 +239,7 @@ bool staged_member_plan(StagedMember *member, const MemberState *state, Stage *s
     member->mapping = map_with_key(plan, &member->key, arena);
 
     bool kept = follows_changes && member->from != NO_NUMBER &&
-                source_member_follows_from(state->source, member->from);
+                !registered_needs_load(state->source->registered, member->from);
     if (follows_changes) {
         const Lineage lineage = lineage_unpack(state->source->registered.extension->lineage, arena);
         const Selection selection = mapping_select_source(member->mapping, arena);

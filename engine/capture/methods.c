@@ -158,6 +158,7 @@ bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *sourc
     state->continuous = request->continuous;
     if (request->earlier)
         state->renewals = request->earlier->renewals;
+    state->earlier_renewals = state->renewals.count;
     *source = (ChangeSource){.subscription = request->subscription,
                              .session = request->subscription->source,
                              .arena = arena,

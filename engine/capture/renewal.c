@@ -135,7 +135,7 @@ static bool renew(ChangeSource *changes, const RegistrationExt *stale, const cha
 {
     Session *source = changes->session;
     const char *table = session_show(source, &stale->source, changes->arena);
-    if (changes->state->renewals.count > 3 * changes->members.count &&
+    if (changes->state->renewals.count - changes->state->earlier_renewals > 3 * changes->members.count &&
         source_find_renewal(changes, &stale->source)) {
         error_set(error, MSG_TABLE_ALTERED, "%s keeps being altered", table);
         error->kind = ERROR_BUSY;

@@ -58,12 +58,6 @@ int64_t image_intent(const SourceTable *table, int64_t sequence, Operation opera
     return table->kind == SOURCE_CCD ? sequence : 2 * sequence + (operation != OPERATION_DELETE);
 }
 
-bool source_member_follows_from(const SourceMember *member, int64_t from)
-{
-    return from >= member->registered.registration->old_synchpoint &&
-           from >= member->registered.extension->rewrite_synchpoint;
-}
-
 bool source_hides_ddl(const ChangeSource *source)
 {
     const CaptureOps *capture = source->session->dialect->capture;

@@ -124,9 +124,6 @@ typedef struct ChangeSource {
     SourceState *state; /* the implementation's own */
 } ChangeSource;
 
-/* Whether the member's changes after `from` are all that has happened to its values since, as far as is
- * known. */
-bool source_member_follows_from(const SourceMember *member, int64_t from);
 /* Whether DDL can change values there in a way that only opening the source finds, and check_unaltered() not.
  */
 bool source_hides_ddl(const ChangeSource *source);

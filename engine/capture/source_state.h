@@ -21,9 +21,10 @@ struct SourceState {
         Renewal *items;
         size_t count;
     } renewals;
-    bool continuous;  /* the set keeps running after this cycle */
-    bool lacks_units; /* some units that are still to be applied are missing */
-    int64_t end_time; /* of a CCD source: when `end` was committed at the CCD's own source */
+    size_t earlier_renewals; /* those of them that came before the source was last opened */
+    bool continuous;         /* the set keeps running after this cycle */
+    bool lacks_units;        /* some units that are still to be applied are missing */
+    int64_t end_time;        /* of a CCD source: when `end` was committed at the CCD's own source */
 };
 
 /* Whether a position can be taken without writing, and dpr has no other reason to write there. */

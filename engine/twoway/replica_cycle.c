@@ -218,7 +218,7 @@ static bool run_attempts(TwoWayCycle *two_way, Error *error)
         const bool ok = run_attempt(two_way, error);
         if (loads > 0)
             cycle->runner->plan.signature = NULL;
-        if (!ok && cycle->progress.version == version && cycle_resume_after_giving_way(cycle, error)) {
+        if (!ok && cycle->progress.version == version && refresh_resume(cycle, error)) {
             prepared = 0;
             continue;
         }
