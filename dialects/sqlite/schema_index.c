@@ -8,8 +8,14 @@
  */
 #include "dialects/sqlite/schema_index.h"
 
+#include "drivers/libsqlite/extension.h"
+
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    LARGE_SCHEMA_ROWS = 400
+};
 
 /* Entries of one name are chained. A link is an entry's index plus one, or 0 at the end. */
 struct SchemaEntry {
@@ -54,7 +60,7 @@ void schema_index_clear(SchemaIndex *index)
     if (index->is_built)
         keymap_free(&index->names);
     arena_free(&index->arena);
-    *index = (SchemaIndex){.has_uncommitted_ddl = index->has_uncommitted_ddl};
+    *index = (SchemaIndex){.connection = index->connection};
 }
 
 static bool read_version(Session *session, int64_t *version, Error *error)
@@ -131,7 +137,7 @@ bool schema_index_query(Session *session, const TextList *names, Arena *arena, R
 }
 
 /* A new row may get the rowid of a dropped one. With IF, a statement may leave the version as it is. */
-void schema_index_note_statement(SchemaIndex *index, const char *sql)
+static void note_statement(SchemaIndex *index, const char *sql)
 {
     const Token verb = token_first(sql, TOKENS_BRACKETS);
     const bool creates = token_is(verb, "CREATE");
@@ -151,13 +157,83 @@ void schema_index_note_statement(SchemaIndex *index, const char *sql)
     } else {
         schema_index_clear(index);
     }
-    index->has_uncommitted_ddl = true;
+    index->connection.has_uncommitted_ddl = true;
+    index->connection.has_new_version = index->connection.has_new_version || is_counted;
+}
+
+/* ---- Creating many triggers ---- */
+
+static bool send(Session *session, const Statement *statement, Error *error)
+{
+    Result *result = NULL;
+    const bool ok = session_send(session, statement, &result, error);
+    session_finish(session, result);
+    return ok;
+}
+
+bool schema_index_read_triggers(Session *session, Error *error)
+{
+    SchemaIndex *index = sqlite_schema_index(session);
+    if (!index->connection.has_unread_triggers)
+        return true;
+    index->connection.has_unread_triggers =
+        !send(session, &(Statement){.sql = "PRAGMA writable_schema = RESET"}, error);
+    return !index->connection.has_unread_triggers;
+}
+
+/*
+ * Each CREATE reads all of sqlite_master and visits every table. A trigger has no storage, so its row is
+ * inserted directly, once SQLite has compiled the statement. Other connections read it because this
+ * transaction has changed the schema version already.
+ */
+static bool insert_trigger(Session *session, SchemaIndex *index, const char *sql, Result **result,
+                           Error *error)
+{
+    Arena arena = {0};
+    const Token name = token_next(token_next(token_first(sql, TOKENS_BRACKETS)));
+    Token on = name;
+    while (on.kind != TOKEN_END && !token_is(on, "ON"))
+        on = token_next(on);
+    const Statement insert = {
+        .sql = session_format(session, &arena, "INSERT INTO sqlite_master VALUES ('trigger', %L, %L, 0, %L)",
+                              token_value(name, &arena), token_value(token_next(on), &arena), sql)};
+    index->lacks_new_rows = index->connection.has_unread_triggers = true;
+    const bool ok = send(session, &(Statement){.sql = "PRAGMA writable_schema = ON"}, error) &&
+                    send(session, &insert, error) &&
+                    session_send(session, &(Statement){.sql = "PRAGMA writable_schema = OFF"}, result, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool schema_index_send(Session *session, const Statement *statement, bool has_idle_lock, Result **result,
+                       Error *error)
+{
+    SchemaIndex *index = sqlite_schema_index(session);
+    const char *sql = statement->sql;
+    int64_t inserts = has_idle_lock && index->connection.has_new_version &&
+                      index->last_rowid > LARGE_SCHEMA_ROWS && !index->has_dropped &&
+                      text_starts(sql, "CREATE TRIGGER \"IBMSNAP_");
+    if (inserts &&
+        !session_query_integer(session, &inserts, error, "SELECT " SQLITE_COMPILES_FUNCTION "(%L)", sql))
+        return false;
+    if (inserts)
+        return insert_trigger(session, index, sql, result, error);
+    if (index->connection.has_unread_triggers &&
+        (!session_yields(session) || token_is_among(token_first(sql, TOKENS_BRACKETS), "DROP ALTER")) &&
+        !schema_index_read_triggers(session, error))
+        return false;
+    if (!session_send(session, statement, result, error))
+        return false;
+    note_statement(index, sql);
+    index->connection.has_new_version = index->connection.has_new_version && session_in_transaction(session);
+    return true;
 }
 
 /* After a rollback, the same version could come again with other rows. */
 void schema_index_note_end(SchemaIndex *index, bool committed, bool is_outermost)
 {
-    if (index->has_uncommitted_ddl && !committed)
+    if (index->connection.has_uncommitted_ddl && !committed)
         schema_index_clear(index);
-    index->has_uncommitted_ddl = index->has_uncommitted_ddl && !is_outermost;
+    index->connection.has_uncommitted_ddl = index->connection.has_uncommitted_ddl && !is_outermost;
+    index->connection.has_new_version = index->connection.has_new_version && committed && !is_outermost;
 }

@@ -27,6 +27,11 @@
 #define FIRST_RECHECK (2 * MILLISECOND)
 #define LAST_RECHECK (2 * SECOND)
 
+/* SQLite reads all of sqlite_master for each CREATE and DROP, which is several times faster from its cache.
+ */
+#define LARGE_CACHE "PRAGMA cache_size = -65536"
+#define USUAL_CACHE "PRAGMA cache_size = -2000"
+
 typedef struct FileStamp {
     struct timespec changed;
     struct timespec wal_changed;
@@ -40,6 +45,7 @@ struct SessionState {
     bool lacks_vfs;    /* the connection does not use dpr's VFS */
     int64_t locked_at; /* 0 without the idle lock */
     int64_t next_lock_at;
+    bool has_large_cache;
     int64_t failing_since; /* 0 if the last try for the lock succeeded */
     int64_t next_short_drain_at;
     int64_t next_long_drain_at;
@@ -169,6 +175,7 @@ static void release_idle_lock(Session *session)
                               "SELECT " SQLITE_IDLE_UNLOCK_FUNCTION "()") &&
         needs_checkpoint)
         send_text(session, "PRAGMA wal_checkpoint(PASSIVE)", &ignored);
+    state->has_large_cache = state->has_large_cache && !send_text(session, USUAL_CACHE, &ignored);
     error_clear(&ignored);
 }
 
@@ -214,7 +221,8 @@ bool sqlite_lock(Session *session, const Table *table, LockPurpose purpose, Erro
 
 static bool begin(Session *session, Access access, Error *error)
 {
-    if (access == ACCESS_WRITE && !await_idle_lock(session, error))
+    if (access == ACCESS_WRITE &&
+        !(session_yields(session) ? await_idle_lock : schema_index_read_triggers)(session, error))
         return false;
     if (connection_begin(&session->connection, session->dialect->begin[access], error))
         return true;
@@ -224,13 +232,23 @@ static bool begin(Session *session, Access access, Error *error)
 
 static bool after_end(Session *session, bool committed, Error *error)
 {
-    (void)error;
-    schema_index_note_end(sqlite_schema_index(session), committed, !session_in_transaction(session));
     if (!session_in_transaction(session)) {
         session->is_deferred = false;
         release_idle_lock(session);
     }
+    (void)error;
+    schema_index_note_end(sqlite_schema_index(session), committed, !session_in_transaction(session));
     return true;
+}
+
+static bool grow_cache(Session *session, const char *sql, Error *error)
+{
+    SessionState *state = session->state;
+    if (state->locked_at == 0 || state->has_large_cache ||
+        !token_is_among(token_first(sql, TOKENS_BRACKETS), "CREATE DROP"))
+        return true;
+    state->has_large_cache = true;
+    return send_text(session, LARGE_CACHE, error);
 }
 
 static bool execute(Session *session, const Statement *statement, Result **result, Error *error)
@@ -238,9 +256,8 @@ static bool execute(Session *session, const Statement *statement, Result **resul
     const bool is_alone = !session_in_transaction(session);
     const bool locks = session_yields(session) && is_write(statement->sql);
     const bool ok = (!locks || (is_alone ? await_idle_lock : start_writing)(session, error)) &&
-                    session_send(session, statement, result, error);
-    if (ok)
-        schema_index_note_statement(sqlite_schema_index(session), statement->sql);
+                    grow_cache(session, statement->sql, error) &&
+                    schema_index_send(session, statement, session->state->locked_at != 0, result, error);
     if (locks && is_alone)
         release_idle_lock(session);
     return ok;

@@ -18,6 +18,7 @@
 enum {
     CONFIG_MEMSTATUS = 9,
     ENCODING_UTF8 = 1,
+    DIRECT_ONLY = 0x80000,
     CLASS_INTEGER = 1,
     CLASS_REAL = 2,
     CLASS_NULL = 5,
@@ -32,6 +33,7 @@ enum {
 typedef struct Database Database;
 typedef struct Call Call;
 typedef struct Argument Argument;
+typedef struct Compiled Compiled;
 typedef void Function(Call *call, int count, Argument **arguments);
 typedef int Comparison(void *context, int left_size, const void *left, int right_size, const void *right);
 typedef void CollationRequest(void *context, Database *database, int encoding, const char *name);
@@ -51,6 +53,10 @@ static struct {
     void (*interrupt)(Database *database);
     int (*create_function)(Database *database, const char *name, int count, int encoding, void *context,
                            Function *function, Function *step, void (*finish)(Call *call));
+    int (*prepare_v2)(Database *database, const char *sql, int size, Compiled **compiled, const char **rest);
+    int (*finalize)(Compiled *compiled);
+    Database *(*context_db_handle)(Call *call);
+    const char *(*value_text)(Argument *argument);
     int (*value_type)(Argument *argument);
     long long (*value_int64)(Argument *argument);
     double (*value_double)(Argument *argument);
@@ -133,6 +139,18 @@ static void hash_arguments(Call *call, int count, Argument **arguments)
     library.result_int64(call, (long long)(hash >> (64 - HASH_BITS)));
 }
 
+static void compile_argument(Call *call, int count, Argument **arguments)
+{
+    (void)count;
+    Compiled *compiled = NULL;
+    const char *sql = library.value_text(arguments[0]);
+    const char *rest = NULL;
+    const bool ok =
+        sql && library.prepare_v2(library.context_db_handle(call), sql, -1, &compiled, &rest) == 0;
+    library.finalize(compiled);
+    library.result_int64(call, ok && *rest == '\0');
+}
+
 static int start_connection(Database *database, char **message, const void *routines)
 {
     (void)message;
@@ -140,6 +158,8 @@ static int start_connection(Database *database, char **message, const void *rout
     library.commit_hook(database, refuses_commit, NULL);
     if (wants_stubs)
         library.collation_needed(database, NULL, add_stub);
+    library.create_function(database, SQLITE_COMPILES_FUNCTION, 1, ENCODING_UTF8 | DIRECT_ONLY, NULL,
+                            compile_argument, NULL, NULL);
     return library.create_function(database, SQLITE_HASH_FUNCTION, -1, ENCODING_UTF8, NULL, hash_arguments,
                                    NULL, NULL);
 }
@@ -169,7 +189,8 @@ static void load(void)
     library.can_open = FIND(open) && FIND(exec) && FIND(close);
     if (FIND(auto_extension) && FIND(collation_needed) && FIND(create_collation_v2) && FIND(commit_hook) &&
         FIND(interrupt) && FIND(create_function) && FIND(value_type) && FIND(value_int64) &&
-        FIND(value_double) && FIND(value_blob) && FIND(value_bytes) && FIND(result_int64))
+        FIND(value_double) && FIND(value_blob) && FIND(value_bytes) && FIND(result_int64) &&
+        FIND(prepare_v2) && FIND(finalize) && FIND(context_db_handle) && FIND(value_text))
         library.auto_extension(start_connection);
 }
 

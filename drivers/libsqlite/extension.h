@@ -14,6 +14,9 @@
 /* An SQL function: a 30-bit hash of its arguments, so that a sum of them cannot overflow. */
 #define SQLITE_HASH_FUNCTION "dpr_hash"
 
+/* An SQL function: whether its argument is one valid statement. It does not run it. */
+#define SQLITE_COMPILES_FUNCTION "dpr_compiles"
+
 /* Only a stub finds these two texts equal, and comparing them is no failure. */
 #define SQLITE_STUB_PROBE_LEFT "dpr: is this collation a stub"
 #define SQLITE_STUB_PROBE_RIGHT "only a stub says yes"

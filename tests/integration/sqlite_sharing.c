@@ -120,6 +120,31 @@ IN_BOTH_JOURNAL_MODES(set_up_waits_for_an_open_transaction, SQLITE)
     assert_same_tables(source, target);
 }
 
+static const char *select_triggers(int table)
+{
+    return text("SELECT replace(name || ' ' || tbl_name || rootpage || sql, '%d', '') FROM sqlite_schema"
+                " WHERE type = 'trigger' AND name GLOB '*%d*'",
+                table, table);
+}
+
+/* Past a certain size of the schema, triggers are created in another way, which must give the same ones. */
+SCENARIO(a_large_schema_gets_the_same_triggers, SQLITE, SQLITE)
+{
+    sql(source, "BEGIN");
+    for (int i = 100; i < 160; i++)
+        sql(source, text("CREATE TABLE \"t'%d\" (id INTEGER PRIMARY KEY, \"on\" text UNIQUE)", i));
+    sql(source, "COMMIT");
+    replicate_with("--two-way");
+    assert_true(number(source, "SELECT count(*) FROM sqlite_schema WHERE name GLOB '*159$*'") > 3);
+    assert_same_rows(source, select_triggers(100), source, select_triggers(159));
+    assert_rows(source, "PRAGMA integrity_check", "ok");
+    sql(source, "INSERT INTO \"t'159\" VALUES (1, 'a'); REPLACE INTO \"t'159\" VALUES (2, 'a')");
+    sql(target, "INSERT INTO \"t'158\" VALUES (1, 'b')");
+    cycle();
+    dpr(DONE, "unreplicate", source->name, target->name);
+    assert_rows(source, "SELECT count(*) FROM sqlite_schema WHERE name GLOB 'IBMSNAP*'", "0");
+}
+
 SCENARIO(set_up_says_which_sets_must_write_to_the_source, SQLITE, ANY)
 {
     create_items(source, 3);
