@@ -8,6 +8,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    FEW_TABLES = 50
+};
+
 static const char *caveats(const Session *session)
 {
     (void)session;
@@ -155,33 +159,34 @@ static bool read_rowid_marker(Session *session, const Rows *catalog, const Name 
     return true;
 }
 
-/*
- * Setup asks about one table at a time, and sqlite_master grows with each registered table. So for one table
- * only its own rows are read.
- */
-static bool read_catalog(Session *session, const Capture *captures, size_t count, Arena *arena, Rows *catalog,
-                         Error *error)
+static bool read_own_rows(Session *session, const Capture *capture, Arena *arena, Rows *catalog, Error *error)
 {
-    if (count != 1 || !captures->changes.name)
-        return session_query(session, arena, catalog, error, SQLITE_CATALOG);
+    const Name *changes = &capture->changes;
     return schema_index_query(
-        session,
-        SCHEMA_NAMES(captures->source.name, captures->changes.name,
-                     sqlite_capture_object(&captures->changes, "", arena)),
+        session, SCHEMA_NAMES(capture->source.name, changes->name, sqlite_capture_object(changes, "", arena)),
         arena, catalog, error,
         SQLITE_CATALOG_WHERE("tbl_name = %L COLLATE NOCASE OR name = %L OR name BETWEEN %L AND %L"),
-        captures->source.name, captures->changes.name, sqlite_capture_object(&captures->changes, "$", arena),
-        sqlite_capture_object(&captures->changes, "%", arena));
+        capture->source.name, changes->name, sqlite_capture_object(changes, "$", arena),
+        sqlite_capture_object(changes, "%", arena));
 }
 
+/* For a few tables it is quicker to read all of sqlite_master once, and to search that for each. */
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
-    Rows catalog;
-    if (!read_catalog(session, captures, count, arena, &catalog, error))
-        return false;
+    const bool reads_all = count > 1 && count <= FEW_TABLES;
+    Rows all = {0};
     for (size_t i = 0; i < count; i++) {
         const Capture *capture = &captures[i];
+        Rows catalog = all;
+        if (capture->changes.name && !reads_all) {
+            if (!read_own_rows(session, capture, arena, &catalog, error))
+                return false;
+        } else if (all.width == 0) {
+            if (!session_query(session, arena, &all, error, SQLITE_CATALOG))
+                return false;
+            catalog = all;
+        }
         shapes[i] = capture->changes.name ? read_shape(&catalog, capture, arena)
                                           : sqlite_plain_shape(&catalog, capture->source.name, arena);
         if (capture->changes.name &&
