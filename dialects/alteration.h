@@ -38,6 +38,7 @@ struct Alteration {
     } columns;
     bool differs[SHAPE_PARTS]; /* between the stored shape and the present one */
     bool hidden;               /* there was an ALTER that the definition does not show */
+    bool feeds_sums;           /* a change aggregate reads the table, and no comparison could repair it */
     const char *old_details;   /* of those two shapes; NULL where they have none */
     const char *details;
 

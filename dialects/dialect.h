@@ -400,6 +400,7 @@ typedef struct ServerActivity {
     const char *foreign;        /* other servers' transactions in its own log */
     const char *instant_alters; /* columns added, dropped or moved in place; changes with a restart too */
     int64_t alters;             /* ALTER TABLE statements since the server started */
+    int64_t truncates;
 } ServerActivity;
 
 /* A fingerprint of a captured table's definition. Its parts stay the same for as long as the capture can be

@@ -24,7 +24,7 @@ typedef struct NewUnit {
 } NewUnit;
 
 /*
- * Finds the table by its insert trigger. Columns cannot be followed through a rename. Triggers stay in their
+ * Finds the table by its insert trigger. Triggers stay in their
  * table's database, and a copy of that database has its own with the same names.
  */
 static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
@@ -37,9 +37,10 @@ static bool locate(Session *session, const Name *changes, Arena *arena, TriggerL
                        mariadb_trigger_prefix(changes, arena),
                        mariadb_is_original_trigger(session, changes, arena)))
         return false;
-    if (rows.count > 0)
-        location->table = (Name){rows_text(&rows, 0, 0), rows_text(&rows, 0, 1)};
-    return true;
+    if (rows.count == 0)
+        return true;
+    location->table = (Name){rows_text(&rows, 0, 0), rows_text(&rows, 0, 1)};
+    return mariadb_mark_columns(session, changes, arena, location, error);
 }
 
 static void add_between(Sql *sql, const char *from, const char *to)
@@ -174,12 +175,17 @@ static bool prune(Session *session, const Name *changes, int64_t synchpoint, con
                   Error *error)
 {
     (void)horizon;
-    return session_execute(session, error, "%s" MARIADB_ADD_PLACEHOLDER, wait_only_for_first(session),
-                           changes) &&
-           session_execute(session, error,
-                           "DELETE c FROM %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX
-                           ") WHERE c.IBMSNAP_UOWID BETWEEN 1 AND %q",
-                           changes, synchpoint);
+    Arena arena = {0};
+    const char *pruned =
+        session_format(session, &arena,
+                       "%T AS c FORCE INDEX (" MARIADB_UNITS_INDEX ") WHERE c.IBMSNAP_UOWID BETWEEN 1 AND %q",
+                       changes, synchpoint);
+    const bool ok = session_execute(session, error, "%s" MARIADB_ADD_PLACEHOLDER,
+                                    wait_only_for_first(session), changes) &&
+                    mariadb_note_pruned_values(session, changes, pruned, error) &&
+                    session_execute(session, error, "DELETE c FROM %s", pruned);
+    arena_free(&arena);
+    return ok;
 }
 
 static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
@@ -193,6 +199,8 @@ const CaptureOps mariadb_capture = {
     .check = mariadb_check_capture,
     .install = mariadb_install_triggers,
     .alter = mariadb_alter_triggers,
+    .examine = mariadb_examine,
+    .reshape = mariadb_reshape,
     .remove = mariadb_remove_triggers,
     .read_shapes = mariadb_read_shapes,
     .locate = locate,

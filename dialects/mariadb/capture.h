@@ -2,6 +2,7 @@
 #ifndef DPR_DIALECTS_MARIADB_CAPTURE_H
 #define DPR_DIALECTS_MARIADB_CAPTURE_H
 
+#include "dialects/alteration.h"
 #include "dialects/changes.h"
 #include "dialects/mariadb/mariadb.h"
 
@@ -110,7 +111,8 @@ typedef struct TriggerBody {
     const Recording *recording;
     const Name *trigger_table; /* the table that the trigger is on */
     Name procedure;            /* without a name where the trigger opens its tables itself */
-    bool incomplete;           /* the changes that are logged now may lack columns */
+    bool is_own_parent; /* a cascade passes through the table, so the triggers open it more than once */
+    bool incomplete;    /* the changes that are logged now may lack columns */
     Sql sql;
 } TriggerBody;
 
@@ -118,8 +120,9 @@ typedef struct TriggerBody {
 const char *mariadb_trigger_prefix(const Name *changes, Arena *arena);
 /* A condition on information_schema.TRIGGERS that leaves out the triggers in copies of the database. */
 const char *mariadb_is_original_trigger(const Session *session, const Name *changes, Arena *arena);
-/* The label that each body starts with. It changes with the names of the indexes that the triggers use. */
-const char *mariadb_trigger_label(const KeyActionList *actions, Arena *arena);
+/* The label that each body starts with. It changes with the names of the table and indexes that the triggers
+ * use. */
+const char *mariadb_trigger_label(const Name *table, const KeyActionList *actions, Arena *arena);
 /* The type of a column's images in the change table. */
 const char *mariadb_image_type(const Column *column);
 
@@ -137,7 +140,7 @@ void mariadb_body_log(TriggerBody *body, Operation operation, const TextList *af
                       const char *rows);
 void mariadb_body_gap(TriggerBody *body, const char *number);
 /* A condition for "these two values of the column differ in their bytes". */
-const char *mariadb_body_differs(const TriggerBody *body, const char *a, const char *b, bool is_text);
+const char *mariadb_body_differs(const TriggerBody *body, const char *a, const char *b, bool as_bytes);
 
 void mariadb_body_begin(TriggerBody *body, const char *label);
 /* Adds the statements that log a row of the captured table. */
@@ -146,13 +149,27 @@ const char *mariadb_body_finish(TriggerBody *body);
 
 /* ---- capture_triggers.c ---- */
 
-/* The procedure that opens the change table for its triggers. Nothing runs it. */
-Name mariadb_procedure(const Session *session, const Name *changes, Arena *arena);
+/* The procedure that opens the table and its change table for the triggers. Nothing runs it. */
+Name mariadb_procedure(const Session *session, const Capture *capture, Arena *arena);
 /*
  * Drops the object now if no transaction is open, and else after the commit: a transaction that has read it
  * holds its metadata lock.
  */
 MUST_CHECK bool mariadb_drop_at_commit(Session *session, const Name *name, const char *drop, Error *error);
+
+typedef struct TriggerInstaller TriggerInstaller;
+
+/*
+ * The steps of replacing a capture's triggers. The first locks its tables, and those in `more`, which
+ * continues the list of LOCK TABLES. The caller ends that lock on the holder's session.
+ */
+MUST_CHECK bool mariadb_lock_capture(Session *session, const Table *table, const Recording *recording,
+                                     const char *more, Arena *arena, TriggerInstaller **installer,
+                                     Error *error);
+Session *mariadb_lock_holder(const TriggerInstaller *installer);
+MUST_CHECK bool mariadb_drop_locked_triggers(const TriggerInstaller *in, Error *error);
+MUST_CHECK bool mariadb_create_locked_triggers(const TriggerInstaller *in, Error *error);
+
 bool mariadb_check_capture(Session *session, const Table *table, Error *error);
 bool mariadb_install_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
 bool mariadb_alter_triggers(Session *session, const Table *table, const Recording *old, const Recording *now,
@@ -168,6 +185,10 @@ bool mariadb_remove_triggers(Session *session, const Name *changes, Error *error
 void mariadb_body_cascades(TriggerBody *body, const KeyActionList *actions, bool on_delete,
                            const char *variable);
 
+/* Adds the statement by which the AFTER trigger deletes that marker. */
+void mariadb_body_confirm(TriggerBody *body, const KeyActionList *actions, bool on_delete,
+                          const char *variable);
+
 /* ---- shapes.c ---- */
 
 bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
@@ -175,5 +196,106 @@ bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count
 /* InnoDB's ids of the table and its partitions, which a TRUNCATE changes. */
 MUST_CHECK bool mariadb_read_innodb_ids(Session *session, const Name *table, Arena *arena,
                                         const char **storage, Error *error);
+
+/* What a shape's details say of the table and the server. Definitions are digests. */
+typedef struct TableState {
+    int64_t server_start;
+    int64_t instant_alters;
+    int64_t alters; /* ALTER TABLE statements that have begun on the server */
+    int64_t truncates;
+    int64_t running; /* how many of those two kinds may not have ended */
+    int64_t unique_indexes;
+    int64_t options;
+    TextList ids;        /* InnoDB's */
+    TextList partitions; /* their marks */
+} TableState;
+
+/* False for a shape of release 1, which has no details. */
+bool mariadb_parse_table_state(const char *details, Arena *arena, TableState *state);
+MUST_CHECK bool mariadb_read_partitions(Session *session, const Name *table, Arena *arena, TextList *names,
+                                        Error *error);
+const char *mariadb_partition_mark(const char *name, Arena *arena);
+
+/* ---- column_notes.c ---- */
+
+/* What some rows hold in a column is one of these, or the digest of their only value. */
+enum {
+    VALUES_NONE = -3, /* there are no rows */
+    VALUES_VARY = -2
+};
+
+typedef struct ColumnNote {
+    const char *name;
+    const char *image;  /* its column in the change table; empty if it is not captured */
+    int64_t type;       /* a digest */
+    int64_t expression; /* likewise, of a generated column */
+    TypeKind kind;
+    bool not_null;
+    int64_t values;
+} ColumnNote;
+
+/* The columns of a table as they were when its triggers were made, in order. */
+typedef struct ColumnNotes {
+    ColumnNote *items;
+    size_t count;
+    const char *layout; /* stays the same for as long as no column can have been added, dropped or moved */
+} ColumnNotes;
+
+int64_t mariadb_text_digest(const char *text);
+int64_t mariadb_merge_values(int64_t a, int64_t b);
+const ColumnNote *mariadb_find_note(const ColumnNotes *notes, const char *name);
+/* There are none where the change table is missing, or is one of release 1. */
+MUST_CHECK bool mariadb_read_notes(Session *session, const Name *changes, Arena *arena, ColumnNotes *notes,
+                                   Error *error);
+/* `values` has an entry for each column of the table. */
+MUST_CHECK bool mariadb_write_notes(Session *session, const Table *table, const Recording *recording,
+                                    const int64_t *values, Arena *arena, Error *error);
+/* `pruned` is a FROM clause and a WHERE clause for the changes that are about to be deleted. */
+MUST_CHECK bool mariadb_note_pruned_values(Session *session, const Name *changes, const char *pruned,
+                                           Error *error);
+/*
+ * A condition for the table's rows that no kept change has written. Without `key_images`, the change table's
+ * columns for the key, it holds for no row once there is such a change.
+ */
+const char *mariadb_untouched(const Session *session, const Table *table, const Name *changes,
+                              const TextList *key_images, Arena *arena);
+/* Reads a few rows that meet the condition from both ends of the table. */
+MUST_CHECK bool mariadb_sample_values(Session *session, const Table *table, const char *condition,
+                                      Arena *arena, int64_t **values, Error *error);
+/* Looks further for a value with another digest, but not through all of a large table. */
+MUST_CHECK bool mariadb_find_other_value(Session *session, const Table *table, const char *condition,
+                                         const Column *column, int64_t digest, Arena *arena, bool *found,
+                                         Error *error);
+/* Marks each column with its name in the notes. It marks none where it cannot tell a rename from a drop and
+ * an add. */
+MUST_CHECK bool mariadb_mark_columns(Session *session, const Name *changes, Arena *arena,
+                                     TriggerLocation *location, Error *error);
+
+/* ---- alterations.c ---- */
+
+bool mariadb_examine(Session *session, Alteration *alteration, Arena *arena, Error *error);
+
+/* ---- reshape.c ---- */
+
+/* What `examine` has found out for `reshape`. */
+struct ReshapePlan {
+    Arena *arena;
+    Table *changes;      /* the change table as it is */
+    TextList key_images; /* its columns for the table's key; none unless it has them all */
+    int64_t *values;     /* for the notes */
+    bool columns_changed;
+    TriggerInstaller *installer; /* it holds the lock, if columns have changed */
+    int64_t first_marker;        /* of an incomplete change; 0 if there is none */
+};
+
+/* By the column's present name. */
+const AlteredColumn *mariadb_find_altered(const Alteration *alteration, const char *name);
+/*
+ * The end of `examine`, which judges the changes since the ALTER. Unless that finds a gap, the writers stay
+ * locked out until `reshape` has replaced the triggers.
+ */
+MUST_CHECK bool mariadb_prepare_reshape(Session *session, Alteration *alteration, ReshapePlan *plan,
+                                        Arena *arena, Error *error);
+bool mariadb_reshape(Session *session, const Alteration *alteration, Error *error);
 
 #endif

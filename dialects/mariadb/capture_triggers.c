@@ -11,7 +11,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-typedef struct TriggerInstaller {
+struct TriggerInstaller {
     Session *session;
     Session *ddl_session;
     Arena *arena;
@@ -23,12 +23,21 @@ typedef struct TriggerInstaller {
     Definer definer;
     Name procedure;    /* without a name where the login may not create one */
     NameList triggers; /* to drop */
-} TriggerInstaller;
+};
 
-Name mariadb_procedure(const Session *session, const Name *changes, Arena *arena)
+Name mariadb_procedure(const Session *session, const Capture *capture, Arena *arena)
 {
     return (Name){session->default_schema,
-                  arena_format(arena, "%sopen", mariadb_trigger_prefix(changes, arena))};
+                  arena_format(arena, "%sopen_%" PRIx64, mariadb_trigger_prefix(&capture->changes, arena),
+                               (uint64_t)mariadb_text_digest(capture->source.name))};
+}
+
+static bool is_own_parent(const TriggerInstaller *in)
+{
+    for (size_t i = 0; i < in->actions.count; i++)
+        if (name_equal(&in->actions.items[i].key.parent, &in->table->name))
+            return true;
+    return false;
 }
 
 static TriggerBody begin_body(const TriggerInstaller *in, const Name *trigger_table)
@@ -38,8 +47,9 @@ static TriggerBody begin_body(const TriggerInstaller *in, const Name *trigger_ta
                         .table = in->table,
                         .recording = in->recording,
                         .trigger_table = trigger_table,
-                        .procedure = in->procedure};
-    mariadb_body_begin(&body, mariadb_trigger_label(&in->actions, in->arena));
+                        .procedure = in->procedure,
+                        .is_own_parent = is_own_parent(in)};
+    mariadb_body_begin(&body, mariadb_trigger_label(&in->table->name, &in->actions, in->arena));
     return body;
 }
 
@@ -92,10 +102,7 @@ static bool create_cascade_triggers(const TriggerInstaller *in, size_t index, Er
         return false;
 
     body = begin_body(in, &action->key.parent);
-    sql_add(&body.sql,
-            "  IF %s IS NOT NULL THEN\n"
-            "    DELETE FROM %s WHERE IBMSNAP_INTENTSEQ = CAST(%s AS SIGNED);\n  END IF;\n",
-            variable, mariadb_body_table(&body, &in->recording->changes), variable);
+    mariadb_body_confirm(&body, &in->actions, action->on_delete, variable);
     return create_trigger(in, &body, arena_format(in->arena, "confirm_%zu", index),
                           action->on_delete ? "AFTER DELETE" : "AFTER UPDATE", error);
 }
@@ -126,21 +133,20 @@ static bool find_triggers(TriggerInstaller *in, const Name *changes, NameList *t
     return true;
 }
 
-/* A dry run only prints the statements, and needs no second connection. */
-static bool choose_ddl_session(TriggerInstaller *in, Error *error)
-{
-    in->ddl_session = in->session;
-    return in->session->dry_run || !session_in_transaction(in->session) ||
-           mariadb_ddl_session(in->session, &in->ddl_session, error);
-}
-
-static bool lock_and_drop_triggers(const TriggerInstaller *in, const NameList *tables, Error *error)
+/* `more` is empty, or continues the list of LOCK TABLES. */
+static bool lock_tables(const TriggerInstaller *in, const NameList *tables, const char *more, Error *error)
 {
     Sql sql = session_sql(in->session);
     for (size_t i = 0; i < tables->count; i++)
         sql_add_item(&sql, i, ", ", "%T WRITE", &tables->items[i]);
+    sql_add(&sql, "%s", more);
     const char *list = sql_finish(&sql, in->arena);
-    bool ok = tables->count == 0 || mariadb_lock_tables(in->ddl_session, list, error);
+    return tables->count == 0 || mariadb_lock_tables(in->ddl_session, list, error);
+}
+
+bool mariadb_drop_locked_triggers(const TriggerInstaller *in, Error *error)
+{
+    bool ok = true;
     for (size_t i = 0; ok && i < in->triggers.count; i++)
         ok = session_execute_intrusive(in->ddl_session, error, "DROP TRIGGER IF EXISTS %T",
                                        &in->triggers.items[i]);
@@ -157,26 +163,33 @@ static bool create_support(TriggerInstaller *in, Error *error)
     if (!in->definer.has_routines)
         return true;
     const Name function = mariadb_number_function(session);
-    const Name *changes = &in->recording->changes;
-    in->procedure = mariadb_procedure(session, changes, in->arena);
+    const TriggerBody here = {.session = session, .arena = in->arena, .trigger_table = &function};
+    in->procedure =
+        mariadb_procedure(session, &(Capture){in->table->name, in->recording->changes}, in->arena);
     return mariadb_create_number_function(session, in->ddl_session, error) &&
            session_execute_intrusive(
                in->ddl_session, error,
                "CREATE PROCEDURE IF NOT EXISTS %T() MODIFIES SQL DATA SQL SECURITY INVOKER"
-               " COMMENT 'opens a change table for the triggers of dpr'"
-               " DELETE FROM %T WHERE FALSE AND %I()",
-               &in->procedure,
-               &(Name){text_equal(changes->schema, function.schema) ? NULL : changes->schema, changes->name},
-               function.name);
+               " COMMENT 'opens the tables that the triggers of dpr use'"
+               " DELETE FROM %s WHERE FALSE AND %I() AND EXISTS (SELECT 1 FROM %s AS c LOCK IN SHARE MODE)",
+               &in->procedure, mariadb_body_table(&here, &in->recording->changes), function.name,
+               mariadb_body_table(&here, &in->table->name));
 }
 
-static bool drop_procedure(const TriggerInstaller *in, const Name *changes, Error *error)
+/* Drops the procedures of this change table that no trigger names any more. */
+static bool drop_old_procedures(const TriggerInstaller *in, const Name *changes, Error *error)
 {
-    const Name procedure = mariadb_procedure(in->session, changes, in->arena);
-    bool exists = false;
-    return mariadb_find_routine(in->session, &procedure, &exists, error) &&
-           (!exists ||
-            session_execute_intrusive(in->ddl_session, error, "DROP PROCEDURE IF EXISTS %T", &procedure));
+    const char *schema = in->session->default_schema;
+    Rows rows;
+    bool ok = session_query(in->session, in->arena, &rows, error,
+                            "SELECT ROUTINE_NAME FROM information_schema.ROUTINES"
+                            " WHERE ROUTINE_SCHEMA = %L AND locate(%L, ROUTINE_NAME) = 1",
+                            schema, mariadb_trigger_prefix(changes, in->arena));
+    for (size_t i = 0; ok && i < rows.count; i++)
+        ok = text_equal(rows_text(&rows, i, 0), in->procedure.name) ||
+             session_execute_intrusive(in->ddl_session, error, "DROP PROCEDURE IF EXISTS %T",
+                                       &(Name){schema, rows_text(&rows, i, 0)});
+    return ok;
 }
 
 /*
@@ -200,12 +213,27 @@ static bool check_unaltered(const TriggerInstaller *in, Error *error)
     return same;
 }
 
-static bool create_triggers(const TriggerInstaller *in, Error *error)
+bool mariadb_create_locked_triggers(const TriggerInstaller *in, Error *error)
 {
-    bool ok = check_unaltered(in, error) && create_row_triggers(in, error);
+    bool ok = create_row_triggers(in, error);
     for (size_t i = 0; ok && i < in->actions.count; i++)
         ok = create_cascade_triggers(in, i, error);
     return ok;
+}
+
+static bool note_columns(const TriggerInstaller *in, Error *error)
+{
+    int64_t *values = NULL;
+    return in->session->dry_run ||
+           (mariadb_sample_values(in->ddl_session, in->table, "TRUE", in->arena, &values, error) &&
+            mariadb_write_notes(in->ddl_session, in->table, in->recording, values, in->arena, error));
+}
+
+/* Holds no lock after a failure. */
+static bool lock_unaltered(const TriggerInstaller *in, const NameList *tables, const char *more, Error *error)
+{
+    return lock_tables(in, tables, more, error) &&
+           (check_unaltered(in, error) || mariadb_unlock_tables(in->ddl_session, false, error));
 }
 
 /* A delete trigger sees the ROW END that the delete gives the row, and not the one that was replicated. */
@@ -253,7 +281,8 @@ static bool prepare(TriggerInstaller *in, NameList *trigger_tables, Error *error
     add_once(in->arena, trigger_tables, in->table->name);
     for (size_t i = 0; i < in->actions.count; i++)
         add_once(in->arena, trigger_tables, in->actions.items[i].key.parent);
-    return find_triggers(in, &in->recording->changes, trigger_tables, error) && choose_ddl_session(in, error);
+    return find_triggers(in, &in->recording->changes, trigger_tables, error) &&
+           mariadb_side_session(in->session, &in->ddl_session, error);
 }
 
 static const char *change_table_comment(const TriggerInstaller *in)
@@ -312,10 +341,13 @@ bool mariadb_install_triggers(Session *session, const Table *table, const Record
         drop->kind = DEFERRED_DONE;
     if (ok && !session->dry_run)
         mariadb_defer(session, DEFERRED_REMOVE_CAPTURE, changes, NULL);
+    add_once(&arena, &trigger_tables, *changes);
     ok = ok && create_support(&in, error) && create_change_table(&in, error) &&
-         mariadb_unlock_tables(
-             in.ddl_session,
-             lock_and_drop_triggers(&in, &trigger_tables, error) && create_triggers(&in, error), error);
+         lock_unaltered(&in, &trigger_tables, "", error) &&
+         mariadb_unlock_tables(in.ddl_session,
+                               mariadb_drop_locked_triggers(&in, error) &&
+                                   mariadb_create_locked_triggers(&in, error) && note_columns(&in, error),
+                               error);
     arena_free(&arena);
     return ok;
 }
@@ -357,17 +389,36 @@ bool mariadb_alter_triggers(Session *session, const Table *table, const Recordin
     Arena arena = {0};
     TriggerInstaller in = {.session = session, .arena = &arena, .table = table, .recording = now};
     NameList tables = {0};
+    /* The lock does not cover a change table under its new name. */
+    const bool renamed = !name_equal(&old->changes, &now->changes);
     add_once(&arena, &tables, old->changes);
-    const bool ok =
-        prepare(&in, &tables, error) && find_triggers(&in, &old->changes, &tables, error) &&
-        create_support(&in, error) &&
-        mariadb_unlock_tables(in.ddl_session,
-                              lock_and_drop_triggers(&in, &tables, error) &&
-                                  alter_change_table(&in, old, error) && create_triggers(&in, error),
-                              error) &&
-        (name_equal(&old->changes, &now->changes) || drop_procedure(&in, &old->changes, error));
+    const bool ok = prepare(&in, &tables, error) && find_triggers(&in, &old->changes, &tables, error) &&
+                    create_support(&in, error) && lock_unaltered(&in, &tables, "", error) &&
+                    mariadb_unlock_tables(in.ddl_session,
+                                          mariadb_drop_locked_triggers(&in, error) &&
+                                              alter_change_table(&in, old, error) &&
+                                              mariadb_create_locked_triggers(&in, error) &&
+                                              (renamed || note_columns(&in, error)),
+                                          error) &&
+                    (!renamed || note_columns(&in, error)) && drop_old_procedures(&in, &old->changes, error);
     arena_free(&arena);
     return ok;
+}
+
+bool mariadb_lock_capture(Session *session, const Table *table, const Recording *recording, const char *more,
+                          Arena *arena, TriggerInstaller **installer, Error *error)
+{
+    TriggerInstaller *in = *installer = ARENA_NEW(arena, TriggerInstaller);
+    NameList tables = {0};
+    *in = (TriggerInstaller){.session = session, .arena = arena, .table = table, .recording = recording};
+    add_once(arena, &tables, recording->changes);
+    return prepare(in, &tables, error) && create_support(in, error) &&
+           lock_unaltered(in, &tables, more, error);
+}
+
+Session *mariadb_lock_holder(const TriggerInstaller *installer)
+{
+    return installer->ddl_session;
 }
 
 bool mariadb_drop_at_commit(Session *session, const Name *name, const char *drop, Error *error)
@@ -385,10 +436,12 @@ bool mariadb_remove_triggers(Session *session, const Name *changes, Error *error
     TriggerInstaller in = {.session = session, .arena = &arena};
     NameList trigger_tables = {0};
     const char *comment = NULL;
-    bool ok =
-        find_triggers(&in, changes, &trigger_tables, error) && choose_ddl_session(&in, error) &&
-        mariadb_unlock_tables(in.ddl_session, lock_and_drop_triggers(&in, &trigger_tables, error), error) &&
-        drop_procedure(&in, changes, error) && read_comment(session, changes, &arena, &comment, error);
+    bool ok = find_triggers(&in, changes, &trigger_tables, error) &&
+              mariadb_side_session(session, &in.ddl_session, error) &&
+              lock_tables(&in, &trigger_tables, "", error) &&
+              mariadb_unlock_tables(in.ddl_session, mariadb_drop_locked_triggers(&in, error), error) &&
+              drop_old_procedures(&in, changes, error) &&
+              read_comment(session, changes, &arena, &comment, error);
     const char *drop = session_format(session, &arena, "DROP TABLE IF EXISTS %T", changes);
     if (ok && comment && text_starts(comment, MARIADB_CHANGE_TABLE_COMMENT))
         ok = mariadb_drop_at_commit(session, changes, drop, error);

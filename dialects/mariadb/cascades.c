@@ -7,9 +7,9 @@
  * by the first; paths that delete come first. A table's cascade to itself is one step, followed by a
  * recursive query.
  *
- * The parent row may still survive, as under DELETE IGNORE. So a gap marker is logged with the changes, and
- * the AFTER trigger deletes it. If the paths are too many or form a cycle, only the marker is logged, and it
- * stays.
+ * The parent row may still stay as it is, under IGNORE. So a gap marker is logged with the changes, and the
+ * AFTER trigger deletes it. After an update, that trigger fires in any case, and first looks at the children.
+ * If the paths are too many or form a cycle, only the marker is logged, and it stays.
  */
 #include "dialects/mariadb/capture.h"
 
@@ -365,36 +365,75 @@ static void log_path(const PathSearch *s, size_t index)
                          recording->update_as_pair ? NULL : &old, rows);
 }
 
+static bool starts_here(const TriggerBody *body, const KeyAction *action, bool on_delete)
+{
+    return action->on_delete == on_delete && name_equal(&action->key.parent, body->trigger_table);
+}
+
+static CascadePath triggering_change(const TriggerBody *body, const KeyAction *action)
+{
+    return action->on_delete ? (CascadePath){.deletes = true} : triggering_update(body, &action->key);
+}
+
+/*
+ * Adds an ELSEIF for each action, which runs the statement if the action has rows to change. `after` the
+ * update, those that have the new key already do not count. The conditions are apart so that each opens the
+ * table only once.
+ */
+static void add_child_tests(TriggerBody *body, const KeyActionList *actions, bool on_delete, bool after,
+                            const char *statement)
+{
+    for (size_t i = 0; i < actions->count; i++) {
+        const KeyAction *action = &actions->items[i];
+        const ForeignKey *key = &action->key;
+        const char *when = NULL;
+        if (!starts_here(body, action, on_delete))
+            continue;
+        const CascadePath change = triggering_change(body, action);
+        apply_action(body, action, &change, &when);
+        sql_add(&body->sql, "  ELSEIF if(%s, EXISTS (SELECT 1 FROM %s WHERE (%s) = (%s)", when,
+                child_table(body, action, "c"), columns_of(body, "c", &key->columns),
+                columns_of(body, "OLD", &key->parent_columns));
+        for (size_t c = 0; after && key->on_update == ACTION_CASCADE && c < key->columns.count; c++)
+            sql_add(&body->sql, "%sNOT BINARY c.%I <=> BINARY NEW.%I%s", c == 0 ? " AND (" : " OR ",
+                    key->columns.items[c], key->parent_columns.items[c],
+                    c + 1 == key->columns.count ? ")" : "");
+        sql_add(&body->sql, " LOCK IN SHARE MODE), FALSE) THEN %s;\n", statement);
+    }
+}
+
+void mariadb_body_confirm(TriggerBody *body, const KeyActionList *actions, bool on_delete,
+                          const char *variable)
+{
+    sql_add(&body->sql, "  IF %s IS NULL THEN DO 0;\n", variable);
+    if (!on_delete)
+        add_child_tests(body, actions, false, true, "DO 0");
+    sql_add(&body->sql, "  ELSE DELETE FROM %s WHERE IBMSNAP_INTENTSEQ = CAST(%s AS SIGNED);\n  END IF;\n",
+            mariadb_body_table(body, &body->recording->changes), variable);
+}
+
 void mariadb_body_cascades(TriggerBody *body, const KeyActionList *actions, bool on_delete,
                            const char *variable)
 {
     PathSearch search = {
         .body = body, .actions = actions, .used = ARENA_ARRAY(body->arena, bool, actions->count)};
     const KeyAction **chain = ARENA_ARRAY(body->arena, const KeyAction *, actions->count + 1);
-    TextList has_children = {0};
     search.gap_only = name_equal(body->trigger_table, &body->table->name) && !table_key(body->table);
     for (size_t i = 0; i < actions->count; i++) {
-        const KeyAction *action = chain[0] = &actions->items[i];
-        if (action->on_delete != on_delete || !name_equal(&action->key.parent, body->trigger_table))
+        chain[0] = &actions->items[i];
+        if (!starts_here(body, chain[0], on_delete))
             continue;
-        const CascadePath trigger_table =
-            on_delete ? (CascadePath){.deletes = true} : triggering_update(body, &action->key);
-        const char *when = NULL;
-        apply_action(body, action, &trigger_table, &when);
-        texts_add(
-            body->arena, &has_children,
-            arena_format(body->arena,
-                         "if(%s, EXISTS (SELECT 1 FROM %s WHERE (%s) = (%s) LOCK IN SHARE MODE), FALSE)",
-                         when, child_table(body, action, "c"), columns_of(body, "c", &action->key.columns),
-                         columns_of(body, "OLD", &action->key.parent_columns)));
+        const CascadePath change = triggering_change(body, chain[0]);
         search.used[i] = true;
-        follow_actions(&search, chain, 1, &trigger_table);
+        follow_actions(&search, chain, 1, &change);
         search.used[i] = false;
     }
 
-    sql_add(&body->sql, "  SET %s = NULL;\n  IF @@foreign_key_checks AND (%s) THEN\n", variable,
-            texts_join(body->arena, &has_children, "\n    OR "));
+    sql_add(&body->sql, "  SET %s = NULL;\n  IF NOT @@foreign_key_checks THEN DO 0;\n", variable);
+    add_child_tests(body, actions, on_delete, false, arena_format(body->arena, "SET %s = 0", variable));
+    sql_add(&body->sql, "  END IF;\n  IF %s IS NOT NULL THEN\n", variable);
     if (search.gap_only) {
+        sql_add(&body->sql, "  SET %s = NULL;\n", variable);
         mariadb_body_gap(body, MARIADB_CLOCK_NUMBER);
     } else {
         sql_add(&body->sql, "  SET %s = %s;\n", variable, mariadb_body_next_number(body));

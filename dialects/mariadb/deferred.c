@@ -31,6 +31,12 @@ bool mariadb_ddl_session(Session *session, Session **ddl_session, Error *error)
     return true;
 }
 
+bool mariadb_side_session(Session *session, Session **side, Error *error)
+{
+    *side = session;
+    return session->dry_run || !session_in_transaction(session) || mariadb_ddl_session(session, side, error);
+}
+
 void mariadb_defer(Session *session, DeferredKind kind, const Name *table, const char *sql)
 {
     Arena *arena = &session->state->arena;

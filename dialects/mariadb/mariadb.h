@@ -67,6 +67,7 @@ bool mariadb_has_privilege(const Grants *grants, const char *privilege, const Na
 /* ---- dialect.c ---- */
 
 typedef struct CaptureLogin CaptureLogin;
+typedef struct ReshapePlan ReshapePlan;
 
 typedef enum DeferredKind {
     DEFERRED_DONE,
@@ -99,8 +100,10 @@ struct SessionState {
     bool rows_are_dynamic; /* by default */
     bool timestamps_pass_2038;
     CaptureLogin *capture_login; /* read when it is first needed */
-    bool locks_changes;          /* the transaction has written a change table */
-    int64_t first_refusal;       /* of the present series of attempts to lock tables; 0 for none */
+    ReshapePlan *reshape_plan;   /* from `examine` until `reshape` */
+    int64_t ddl_ended;     /* a count of ALTER TABLE and TRUNCATE statements at which none was running */
+    bool locks_changes;    /* the transaction has written a change table */
+    int64_t first_refusal; /* of the present series of attempts to lock tables; 0 for none */
     int64_t last_refusal;
     Session *ddl_session; /* for DDL; opened when it is first needed */
     Arena arena;          /* of the transaction */
@@ -124,6 +127,11 @@ MUST_CHECK bool mariadb_try_query(Session *session, const char *sql, Arena *aren
 
 /* A second connection, on which DDL does not commit the session's transaction. */
 MUST_CHECK bool mariadb_ddl_session(Session *session, Session **ddl_session, Error *error);
+/*
+ * A session whose statements leave no lock behind: that connection while a transaction is open, and else the
+ * session itself. A dry run only prints DDL, and needs no second connection.
+ */
+MUST_CHECK bool mariadb_side_session(Session *session, Session **side, Error *error);
 void mariadb_defer(Session *session, DeferredKind kind, const Name *table, const char *sql);
 DeferredAction *mariadb_find_deferred(const Session *session, DeferredKind kind, const Name *table);
 bool mariadb_before_commit(Session *session, Error *error);

@@ -44,6 +44,7 @@ bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activ
         REPLAYS,
         INSTANT_ALTERS,
         ALTERS,
+        TRUNCATES,
         REPLICATED,
         LOGGED,
         SERVER
@@ -52,11 +53,12 @@ bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activ
     if (!session_query(
             session, arena, &rows, error,
             "SELECT CAST(unix_timestamp(now(6)) * 1000000 AS SIGNED), unix_timestamp() - %s,"
-            " %s + %s, %s, %s, %s, nullif(@@global.gtid_slave_pos, ''),"
+            " %s + %s, %s, %s, %s, %s, nullif(@@global.gtid_slave_pos, ''),"
             " @@global.gtid_binlog_state, @@global.server_id FROM information_schema.GLOBAL_STATUS",
             status_variable("UPTIME", arena), status_variable("SLAVES_RUNNING", arena),
             status_variable("WSREP_CLUSTER_SIZE", arena), status_variable("COM_BINLOG", arena),
-            status_variable("INNODB_INSTANT_ALTER_COLUMN", arena), status_variable("COM_ALTER_TABLE", arena)))
+            status_variable("INNODB_INSTANT_ALTER_COLUMN", arena), status_variable("COM_ALTER_TABLE", arena),
+            status_variable("COM_TRUNCATE", arena)))
         return false;
     const char *started = rows_text(&rows, 0, STARTED);
     *time = rows_integer(&rows, 0, TIME);
@@ -68,7 +70,8 @@ bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activ
                         : NULL,
         .foreign = foreign_gtids(rows_text(&rows, 0, LOGGED), rows_integer(&rows, 0, SERVER), arena),
         .instant_alters = arena_format(arena, "%s %s", started, rows_text(&rows, 0, INSTANT_ALTERS)),
-        .alters = rows_integer(&rows, 0, ALTERS)};
+        .alters = rows_integer(&rows, 0, ALTERS),
+        .truncates = rows_integer(&rows, 0, TRUNCATES)};
     return true;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A file's time may lag behind the clock by a tick of the kernel. */
@@ -28,7 +29,7 @@ enum {
     TRIGGER_LABEL,
     TRIGGER_DEFINER,
     TRIGGER_CREATED,
-    TRIGGER_HAS_PROCEDURE
+    TRIGGER_PROCEDURE
 };
 
 typedef struct CaptureReader {
@@ -44,8 +45,9 @@ typedef struct CaptureReader {
     Rows routines;        /* dpr's own, with the times of their creation */
     bool knows_routines;
     ServerActivity *activity;
-    int64_t began; /* by the server's clock, when the activity was read */
-    int64_t wait;  /* until the newest definition's second is over; 0 where it was when reading began */
+    int64_t running; /* ALTER TABLE and TRUNCATE statements that are counted, and may not have ended */
+    int64_t began;   /* by the server's clock, when the activity was read */
+    int64_t wait;    /* until the newest definition's second is over; 0 where it was when reading began */
     Error *error;
 } CaptureReader;
 
@@ -81,7 +83,7 @@ static bool triggers_of(CaptureReader *reader, const char *schema, Rows *rows)
                        " ACTION_TIMING = 'BEFORE' AND EVENT_MANIPULATION <> 'INSERT',"
                        " concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)),"
                        " left(substring_index(ACTION_STATEMENT, ':', 1), 64), DEFINER, CAST(CREATED AS char),"
-                       " locate('; CALL `', ACTION_STATEMENT) > 0"
+                       " regexp_substr(ACTION_STATEMENT, '" MARIADB_OWN_PREFIX "[0-9a-f]+_open_[0-9a-f]+')"
                        " FROM information_schema.TRIGGERS"
                        " WHERE EVENT_OBJECT_SCHEMA = %L ORDER BY BINARY TRIGGER_NAME",
                        schema))
@@ -177,21 +179,20 @@ static bool add_support(CaptureReader *reader, const Capture *capture, const Key
         at == rows.count || !text_starts(rows_text(&rows, at, TRIGGER_LABEL), MARIADB_LABEL_PREFIX);
     if (shape->needs_upgrade)
         return true;
-    const bool has_procedure = rows_flag(&rows, at, TRIGGER_HAS_PROCEDURE);
+    const char *procedure = rows_text(&rows, at, TRIGGER_PROCEDURE);
     const char *definer = rows_text(&rows, at, TRIGGER_DEFINER);
-    shape->needs_upgrade =
-        !text_equal(rows_text(&rows, at, TRIGGER_LABEL), mariadb_trigger_label(actions, reader->arena)) ||
-        (planned.has_routines && !has_procedure) ||
-        (planned.role && !text_equal(definer, planned.role) &&
-         !text_equal(definer, arena_format(reader->arena, "%s@", planned.role)));
+    shape->needs_upgrade = !text_equal(rows_text(&rows, at, TRIGGER_LABEL),
+                                       mariadb_trigger_label(&capture->source, actions, reader->arena)) ||
+                           (planned.has_routines && !*procedure) ||
+                           (planned.role && !text_equal(definer, planned.role) &&
+                            !text_equal(definer, arena_format(reader->arena, "%s@", planned.role)));
     if (!reader->sequence &&
         !mariadb_read_innodb_ids(session, &sequence, reader->arena, &reader->sequence, reader->error))
         return false;
     reader->sequence = reader->sequence ? reader->sequence : "";
     buffer_format(text, ";%s", reader->sequence);
-    return !has_procedure || !planned.has_routines ||
-           add_routines(reader, mariadb_procedure(session, &capture->changes, reader->arena).name,
-                        rows_text(&rows, at, TRIGGER_CREATED), text);
+    return !*procedure || !planned.has_routines ||
+           add_routines(reader, procedure, rows_text(&rows, at, TRIGGER_CREATED), text);
 }
 
 /*
@@ -236,6 +237,71 @@ static bool read_capture(CaptureReader *reader, const Capture *capture, Shape *s
     return ok;
 }
 
+bool mariadb_read_partitions(Session *session, const Name *table, Arena *arena, TextList *names, Error *error)
+{
+    Rows rows;
+    *names = (TextList){0};
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT DISTINCT PARTITION_NAME FROM information_schema.PARTITIONS"
+                       " WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L AND PARTITION_NAME IS NOT NULL",
+                       table->schema, table->name))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        texts_add(arena, names, rows_text(&rows, i, 0));
+    return true;
+}
+
+const char *mariadb_partition_mark(const char *name, Arena *arena)
+{
+    return arena_format(arena, "%jd", (intmax_t)mariadb_text_digest(name));
+}
+
+/* The fields of TableState in their order, with blanks between them and commas within the lists. */
+static bool add_details(const CaptureReader *reader, const Name *table, const char *unique_indexes,
+                        const char *options, Shape *shape)
+{
+    TextList partitions = {0};
+    if (shape->exchangeable &&
+        !mariadb_read_partitions(reader->session, table, reader->arena, &partitions, reader->error))
+        return false;
+    for (size_t i = 0; i < partitions.count; i++)
+        partitions.items[i] = mariadb_partition_mark(partitions.items[i], reader->arena);
+    const char *ids = shape->parts[SHAPE_STORAGE];
+    shape->details = session_format(reader->session, reader->arena, "%s %q %q %q %q %q %s %s",
+                                    reader->activity->instant_alters, reader->activity->alters,
+                                    reader->activity->truncates, reader->running,
+                                    mariadb_text_digest(unique_indexes), mariadb_text_digest(options),
+                                    ids ? ids : "0", texts_join(reader->arena, &partitions, ","));
+    return true;
+}
+
+static TextList parse_list(const char **at, Arena *arena)
+{
+    TextList list = {0};
+    while (**at == (list.count == 0 ? ' ' : ',') && char_is_digit((*at)[1])) {
+        const size_t size = strcspn(++*at, ", ");
+        texts_add(arena, &list, arena_copy(arena, *at, size));
+        *at += size;
+    }
+    return list;
+}
+
+bool mariadb_parse_table_state(const char *details, Arena *arena, TableState *state)
+{
+    int64_t *const numbers[] = {&state->server_start, &state->instant_alters, &state->alters,
+                                &state->truncates,    &state->running,        &state->unique_indexes,
+                                &state->options};
+    const char *at = details ? details : "";
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        char *end = NULL;
+        *numbers[i] = strtoll(at, &end, 10);
+        at = end;
+    }
+    state->ids = parse_list(&at, arena);
+    state->partitions = parse_list(&at, arena);
+    return state->ids.count > 0;
+}
+
 static bool read_shape(CaptureReader *reader, const Capture *capture, Shape *shape)
 {
     enum {
@@ -244,7 +310,9 @@ static bool read_shape(CaptureReader *reader, const Capture *capture, Shape *sha
         DEFINED,
         DEFINED_SECOND,
         NOW,
-        PARTITIONED
+        PARTITIONED,
+        OPTIONS,
+        UNIQUE_INDEXES
     };
     const Name *name = &capture->source;
     Rows rows;
@@ -262,11 +330,15 @@ static bool read_shape(CaptureReader *reader, const Capture *capture, Shape *sha
             "  (SELECT group_concat(CONSTRAINT_NAME ORDER BY CONSTRAINT_NAME)"
             "   FROM information_schema.TABLE_CONSTRAINTS WHERE %s)),"
             " CAST(max(t.defined) AS char), floor(unix_timestamp(max(t.defined))),"
-            " CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED), max(t.partitioned)"
-            " FROM (SELECT CREATE_TIME AS defined, locate('partitioned', CREATE_OPTIONS) > 0 AS partitioned"
+            " CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED), max(t.partitioned), max(t.options),"
+            " (SELECT group_concat(INDEX_NAME, ' ', SEQ_IN_INDEX, ' ', coalesce(SUB_PART, 0), ' ', "
+            "COLUMN_NAME ORDER BY INDEX_NAME, SEQ_IN_INDEX)"
+            "  FROM information_schema.STATISTICS WHERE %s AND NOT NON_UNIQUE)"
+            " FROM (SELECT CREATE_TIME AS defined, locate('partitioned', CREATE_OPTIONS) > 0 AS partitioned,"
+            " CREATE_OPTIONS AS options"
             " FROM information_schema.TABLES WHERE %s LIMIT 1) AS t"
             " STRAIGHT_JOIN information_schema.COLUMNS WHERE %s",
-            here, here, here, here))
+            here, here, here, here, here))
         return false;
     shape->parts[SHAPE_COLUMNS] = rows_text(&rows, 0, COLUMNS);
     shape->parts[SHAPE_KEYS] = rows_text(&rows, 0, KEYS);
@@ -275,16 +347,35 @@ static bool read_shape(CaptureReader *reader, const Capture *capture, Shape *sha
     if (shape->parts[SHAPE_ALTERED])
         wait_for_definition(reader, rows_integer(&rows, 0, DEFINED_SECOND) * SECOND,
                             rows_integer(&rows, 0, NOW));
-    return capture->changes.name ? read_capture(reader, capture, shape)
+    return capture->changes.name ? read_capture(reader, capture, shape) &&
+                                       add_details(reader, name, rows_text(&rows, 0, UNIQUE_INDEXES),
+                                                   rows_text(&rows, 0, OPTIONS), shape)
                                  : mariadb_view_shape(reader->session, name, reader->arena,
                                                       &shape->parts[SHAPE_QUERY], reader->error);
+}
+
+/* The server counts a statement when it begins, and the table shows it when it has ended. */
+static bool count_running(CaptureReader *reader)
+{
+    SessionState *state = reader->session->state;
+    const int64_t begun = reader->activity->alters + reader->activity->truncates;
+    if (begun != state->ddl_ended &&
+        !session_query_integer(
+            reader->session, &reader->running, reader->error,
+            "SELECT count(*) FROM information_schema.PROCESSLIST WHERE ID <> connection_id()"
+            " AND INFO_BINARY RLIKE '(?is)\\balter\\b.*\\btable\\b|\\btruncate\\s' AND locate('PROCESSLIST', "
+            "INFO) = 0"))
+        return false;
+    state->ddl_ended = reader->running == 0 ? begun : state->ddl_ended;
+    return true;
 }
 
 static bool read_all(CaptureReader *reader, const Capture *captures, size_t count, Shape *shapes)
 {
     reader->activity = ARENA_NEW(reader->arena, ServerActivity);
     if (!mariadb_read_activity(reader->session, reader->arena, reader->activity, &reader->began,
-                               reader->error))
+                               reader->error) ||
+        !count_running(reader))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!read_shape(reader, &captures[i], &shapes[i]))

@@ -7,8 +7,8 @@
  *
  * Under LOCK TABLES the server opens a table once for each trigger or routine that names it, and refuses
  * writes to it with error 1442 where one of those handles was last used by another statement. So the triggers
- * leave the opening to routines that they share: one procedure names the change table, and one function the
- * sequence. Where the login may not create routines, each trigger opens its own.
+ * leave the opening to routines that they share: one procedure names the table and its change table, and one
+ * function the sequence. Where the login may not create routines, each trigger opens its own.
  */
 #include "dialects/mariadb/capture.h"
 
@@ -28,6 +28,7 @@
                     " 1062, 4084, 4089, 4091, 1104, 1931"
 /* The end of a current row of a system-versioned table, before and since MariaDB 11.5. */
 #define CURRENT_ROW_ENDS "2147483647.999999, 4294967295.999999"
+#define UNWRITTEN "@dpr_unwritten"
 #define HOME_TEST "IF BINARY database() = "
 /* A user variable holds a TIMESTAMP as text, which is ambiguous in a zone that has daylight saving time. */
 #define IN_UTC "SET STATEMENT time_zone = '+00:00' FOR "
@@ -49,9 +50,9 @@ const char *mariadb_is_original_trigger(const Session *session, const Name *chan
                           session_format(session, arena, "%T", changes));
 }
 
-const char *mariadb_trigger_label(const KeyActionList *actions, Arena *arena)
+const char *mariadb_trigger_label(const Name *table, const KeyActionList *actions, Arena *arena)
 {
-    uint64_t hash = 0;
+    uint64_t hash = XXH3_64bits(table->name, strlen(table->name));
     for (size_t i = 0; i < actions->count; i++)
         hash = XXH3_64bits_withSeed(actions->items[i].index, strlen(actions->items[i].index), hash);
     return arena_format(arena, MARIADB_LABEL_PREFIX "%" PRIx32, (uint32_t)hash);
@@ -63,7 +64,7 @@ const char *mariadb_image_type(const Column *column)
     static const char *const narrow[] = {"tinyint", "smallint", "mediumint", "int"};
     for (size_t i = 0; i < COUNT_OF(narrow); i++)
         if (mariadb_is_type(column, narrow[i]) && !strstr(column->declared, "zerofill"))
-            return strstr(column->declared, "unsigned") ? "bigint unsigned" : "bigint";
+            return strstr(column->declared, "unsigned") ? "bigint(20) unsigned" : "bigint(20)";
     return column->base_type;
 }
 
@@ -76,10 +77,10 @@ const char *mariadb_body_table(const TriggerBody *body, const Name *name)
                : session_format(body->session, body->arena, "%T", name);
 }
 
-const char *mariadb_body_differs(const TriggerBody *body, const char *a, const char *b, bool is_text)
+const char *mariadb_body_differs(const TriggerBody *body, const char *a, const char *b, bool as_bytes)
 {
-    return is_text ? arena_format(body->arena, "NOT BINARY %s <=> BINARY %s", a, b)
-                   : arena_format(body->arena, "NOT %s <=> %s", a, b);
+    return as_bytes ? arena_format(body->arena, "NOT BINARY %s <=> BINARY %s", a, b)
+                    : arena_format(body->arena, "NOT %s <=> %s", a, b);
 }
 
 const char *mariadb_body_next_number(const TriggerBody *body)
@@ -140,11 +141,12 @@ static void end_bulk_load(TriggerBody *body)
 static void leave_opening_to_procedure(TriggerBody *body)
 {
     const Name sequence = mariadb_sequence(body->session);
-    sql_add(&body->sql,
-            "  IF FALSE THEN CREATE TEMPORARY TABLE %s (unused int); CREATE TEMPORARY TABLE %s (unused int);"
-            " CALL %s(); END IF;\n",
-            mariadb_body_table(body, &body->recording->changes), mariadb_body_table(body, &sequence),
-            mariadb_body_table(body, &body->procedure));
+    const Name *const tables[] = {&body->recording->changes, &sequence,
+                                  body->is_own_parent ? NULL : &body->table->name};
+    sql_add(&body->sql, "  IF FALSE THEN");
+    for (size_t i = 0; i < COUNT_OF(tables) && tables[i]; i++)
+        sql_add(&body->sql, " CREATE TEMPORARY TABLE %s (unused int);", mariadb_body_table(body, tables[i]));
+    sql_add(&body->sql, " CALL %s(); END IF;\n", mariadb_body_table(body, &body->procedure));
 }
 
 /*
@@ -200,26 +202,61 @@ const char *mariadb_body_finish(TriggerBody *body)
 
 typedef enum ColumnChoice {
     EVERY_COLUMN,
+    STORED_COLUMNS,       /* those that are not generated */
     AUTO_UPDATED_COLUMNS, /* those with ON UPDATE CURRENT_TIMESTAMP */
-    ORDINARY_COLUMNS      /* the others that are not generated */
+    ORDINARY_COLUMNS,     /* the other stored ones */
+    UNIQUE_COLUMNS,       /* those in a unique index */
+    CONSTRAINED_COLUMNS,  /* also those in a foreign key, and those with ON UPDATE CURRENT_TIMESTAMP */
+    FOREIGN_KEY_COLUMNS
 } ColumnChoice;
 
-/* A condition that holds where one of those columns differs between NEW and OLD. NULL where there are none.
- */
+static bool is_in_unique_index(const Table *table, const Column *column)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (table->indexes.items[i].unique && index_has_column(&table->indexes.items[i], column->name))
+            return true;
+    return false;
+}
+
+static bool is_chosen(const Table *table, const Column *column, ColumnChoice choice)
+{
+    switch (choice) {
+    case STORED_COLUMNS:
+        return !column->generated;
+    case AUTO_UPDATED_COLUMNS:
+        return column->follows_updates;
+    case ORDINARY_COLUMNS:
+        return !column->follows_updates && !column->generated;
+    case UNIQUE_COLUMNS:
+        return is_in_unique_index(table, column);
+    case CONSTRAINED_COLUMNS:
+        return column->follows_updates || is_in_unique_index(table, column) ||
+               mariadb_is_in_foreign_key(table, column->name);
+    case FOREIGN_KEY_COLUMNS:
+        return mariadb_is_in_foreign_key(table, column->name);
+    default:
+        return true;
+    }
+}
+
+static bool is_text(const Column *column)
+{
+    return column->type.kind == TYPE_TEXT || column->type.kind == TYPE_JSON;
+}
+
+/* A condition that holds where one of those columns differs between the two images. */
 static const char *any_differs(const TriggerBody *body, ColumnChoice choice, const TextList *new,
                                const TextList *old)
 {
     TextList terms = {0};
     for (size_t i = 0; i < new->count; i++) {
         const Column *column = body->recording->columns.items[i].column;
-        if (choice == EVERY_COLUMN ||
-            (choice == AUTO_UPDATED_COLUMNS ? column->follows_updates
-                                            : !column->follows_updates && !column->generated))
+        if (is_chosen(body->table, column, choice))
             texts_add(body->arena, &terms,
-                      mariadb_body_differs(body, new->items[i], old->items[i],
-                                           column->type.kind == TYPE_TEXT || column->type.kind == TYPE_JSON));
+                      mariadb_body_differs(body, new->items[i], old->items[i], is_text(column)));
     }
-    return terms.count > 0 ? texts_join(body->arena, &terms, " OR ") : NULL;
+    return terms.count > 0 ? arena_format(body->arena, "(%s)", texts_join(body->arena, &terms, " OR "))
+                           : "FALSE";
 }
 
 static void log_update(TriggerBody *body, const TextList *new, const TextList *old)
@@ -232,32 +269,55 @@ static void log_update(TriggerBody *body, const TextList *new, const TextList *o
     }
 }
 
-/*
- * Where an update changes no value, the server leaves the row as it is, and still shows the trigger a new
- * time in each column with ON UPDATE CURRENT_TIMESTAMP. Only the stored row tells that from an update that
- * sets such a column. Without a key the row cannot be found cheaply, so the table is compared later.
- */
-static void log_timestamp_only_update(TriggerBody *body, const TextList *new, const TextList *old)
+/* A condition for "the table has a row like the trigger's `row`" in those columns, and in those of `key`. */
+static const char *is_stored(const TriggerBody *body, const char *row, ColumnChoice choice, const Index *key)
 {
     const Table *table = body->table;
-    const Index *key = table_key(table);
-    if (!key) {
-        mariadb_body_gap(body, mariadb_body_next_number(body));
-        return;
-    }
-    sql_add(&body->sql, "  IF NOT EXISTS (SELECT 1 FROM %s AS stored_row WHERE TRUE",
-            mariadb_body_table(body, &table->name));
+    Sql sql = session_sql(body->session);
+    sql_add(&sql, "EXISTS (SELECT 1 FROM %s AS c WHERE TRUE", mariadb_body_table(body, &table->name));
     for (size_t i = 0; i < table->columns.count; i++) {
         const Column *column = &table->columns.items[i];
-        if (column->follows_updates || index_has_column(key, column->name))
-            sql_add(&body->sql, " AND stored_row.%I <=> OLD.%I", column->name, column->name);
+        const bool compared =
+            is_chosen(table, column, choice) && changes_column(&body->recording->columns, column->name);
+        if (key ? index_has_column(key, column->name) : compared && is_text(column))
+            sql_add(&sql, key ? " AND c.%I = %s.%I" : " AND c.%I <=> %s.%I", column->name, row, column->name);
+        if (compared)
+            sql_add(&sql, is_text(column) ? " AND BINARY c.%I <=> BINARY %s.%I" : " AND c.%I <=> %s.%I",
+                    column->name, row, column->name);
     }
-    sql_add(&body->sql, " LOCK IN SHARE MODE) THEN\n");
-    log_update(body, new, old);
-    if (!body->recording->changes_only) {
-        sql_add(&body->sql, "  ELSE\n");
-        log_update(body, old, old);
-    }
+    sql_add(&sql, " LOCK IN SHARE MODE)");
+    return sql_finish(&sql, body->arena);
+}
+
+/*
+ * The trigger also fires for a row that the server has left as it was: one that UPDATE IGNORE has skipped, or
+ * one in which only an ON UPDATE CURRENT_TIMESTAMP would have changed. Only the stored row shows that. Every
+ * update is checked, because a constraint may be newer than the trigger. While the table has another name or
+ * has lost a column, only the known constraints count.
+ */
+static void find_unwritten_by_key(TriggerBody *body, const Index *key, const TextList *new,
+                                  const TextList *old)
+{
+    const ColumnChoice choice = body->incomplete ? CONSTRAINED_COLUMNS : STORED_COLUMNS;
+    sql_add(&body->sql, "  IF %s THEN BEGIN\n", any_differs(body, choice, new, old));
+    if (!body->incomplete)
+        sql_add(&body->sql, "  DECLARE EXIT HANDLER FOR " NOWHERE_ERRORS " IF %s THEN RESIGNAL; END IF;\n",
+                any_differs(body, CONSTRAINED_COLUMNS, new, old));
+    sql_add(&body->sql, "  SET " UNWRITTEN " = %s;\n  END; END IF;\n", is_stored(body, "OLD", choice, key));
+}
+
+/* Without a key, a row can be looked up only by a foreign key's index. In the other cases the table is
+ * compared later. */
+static void find_unwritten_without_key(TriggerBody *body, const TextList *new, const TextList *old)
+{
+    sql_add(&body->sql, "  IF %s OR %s AND NOT %s THEN\n  SET " UNWRITTEN " = TRUE;\n",
+            any_differs(body, UNIQUE_COLUMNS, new, old), any_differs(body, AUTO_UPDATED_COLUMNS, new, old),
+            any_differs(body, ORDINARY_COLUMNS, new, old));
+    mariadb_body_gap(body, mariadb_body_next_number(body));
+    if (body->table->foreign_keys.count + body->table->referenced_by.count > 0)
+        sql_add(&body->sql, "  ELSEIF %s THEN SET " UNWRITTEN " = NOT %s;\n",
+                any_differs(body, FOREIGN_KEY_COLUMNS, new, old),
+                is_stored(body, "NEW", body->incomplete ? FOREIGN_KEY_COLUMNS : STORED_COLUMNS, NULL));
     sql_add(&body->sql, "  END IF;\n");
 }
 
@@ -267,18 +327,21 @@ static void log_operation(TriggerBody *body, Operation operation, const TextList
         mariadb_body_log(body, operation, operation == OPERATION_INSERT ? new : old, NULL, NULL);
         return;
     }
-    const char *timestamps = any_differs(body, AUTO_UPDATED_COLUMNS, new, old);
-    const char *ordinary = any_differs(body, ORDINARY_COLUMNS, new, old);
-    const char *wanted =
-        body->recording->changes_only && !body->incomplete ? any_differs(body, EVERY_COLUMN, new, old) : NULL;
-    if (timestamps) {
-        sql_add(&body->sql, "  IF (%s) AND NOT (%s) THEN\n", timestamps, ordinary ? ordinary : "FALSE");
-        log_timestamp_only_update(body, new, old);
-    }
-    if (timestamps || wanted)
-        sql_add(&body->sql, "  %s %s THEN\n", timestamps ? "ELSEIF" : "IF", wanted ? wanted : "TRUE");
+    const Index *key = table_key(body->table);
+    const bool changes_only = body->recording->changes_only;
+    sql_add(&body->sql, "  SET " UNWRITTEN " = FALSE;\n");
+    if (key && !mariadb_needs_hash(body->table, key, body->arena))
+        find_unwritten_by_key(body, key, new, old);
+    else
+        find_unwritten_without_key(body, new, old);
+    sql_add(&body->sql, "  IF NOT " UNWRITTEN " AND %s THEN\n",
+            changes_only && !body->incomplete ? any_differs(body, EVERY_COLUMN, new, old) : "TRUE");
     log_update(body, new, old);
-    sql_add(&body->sql, timestamps || wanted ? "  END IF;\n" : "");
+    if (key && !changes_only && !text_equal(any_differs(body, AUTO_UPDATED_COLUMNS, new, old), "FALSE")) {
+        sql_add(&body->sql, "  ELSEIF NOT %s THEN\n", any_differs(body, ORDINARY_COLUMNS, new, old));
+        log_update(body, old, old);
+    }
+    sql_add(&body->sql, "  END IF;\n");
 }
 
 static TextList image_of(const TriggerBody *body, const char *row)

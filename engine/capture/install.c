@@ -205,8 +205,8 @@ bool install_note_lineage(const RegisteredTable *registered, const Table *table,
  * an ALTER that came after the triggers, nor count a replayed transaction that the load's snapshot will not
  * see.
  */
-bool install_confirm_shape(const RegisteredTable *registered, const Table *table, const char *before,
-                           const char *after, Error *error)
+static bool confirm_shape(const RegisteredTable *registered, const Table *table, const char *before,
+                          const char *after, Error *error)
 {
     if (shape_same_columns(before, after))
         return !shape_shows_replay(after) || session_lock(registered->source, table, LOCK_TO_CAPTURE, error);
@@ -232,7 +232,7 @@ static bool install(const RegisteredTable *registered, const Table *table, Regis
         !recording.changes.name || source->dialect->capture->install(source, table, &recording, error);
     source->only_showing = false;
     return ok && install_read_shape(registered, &rows->registration, &rows->extension.shape, error) &&
-           (!before || install_confirm_shape(registered, table, before, rows->extension.shape, error));
+           (!before || confirm_shape(registered, table, before, rows->extension.shape, error));
 }
 
 /*

@@ -60,9 +60,6 @@ Recording install_recording(const RegisteredTable *registered, const Table *tabl
                             const Registration *registration, const RegistrationExt *extension);
 MUST_CHECK bool install_read_shape(const RegisteredTable *registered, const Registration *registration,
                                    const char **shape, Error *error);
-/* Where DDL commits: fails as ERROR_BUSY if the columns have changed between the two shapes. */
-MUST_CHECK bool install_confirm_shape(const RegisteredTable *registered, const Table *table,
-                                      const char *before, const char *after, Error *error);
 /* Gives the lineage the marks of the present triggers, and puts it into `rows`. */
 MUST_CHECK bool install_note_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
                                      RegistrationRows *rows, Error *error);

@@ -16,15 +16,19 @@ typedef struct Reshaping {
 } Reshaping;
 
 /* A master and its replica are altered together in a refresh, which starts their capture anew. */
-static bool is_two_way(const RegisteredTable *registered, bool *two_way, Error *error)
+static bool find_readers(const RegisteredTable *registered, bool *two_way, bool *feeds_sums, Error *error)
 {
     PruneControls all;
     if (!prune_controls_read(registered->source, NULL, registered->arena, &all, error))
         return false;
-    for (size_t i = 0; i < all.count; i++)
-        *two_way = *two_way || (name_equal(&all.items[i].source, &registered->table) &&
-                                (all.items[i].target_structure == STRUCTURE_USER_TABLE ||
-                                 all.items[i].target_structure == STRUCTURE_REPLICA));
+    for (size_t i = 0; i < all.count; i++) {
+        const PruneControl *reader = &all.items[i];
+        if (!name_equal(&reader->source, &registered->table))
+            continue;
+        *two_way = *two_way || reader->target_structure == STRUCTURE_USER_TABLE ||
+                   reader->target_structure == STRUCTURE_REPLICA;
+        *feeds_sums = *feeds_sums || reader->target_structure == STRUCTURE_CHANGE_AGGREGATE;
+    }
     return true;
 }
 
@@ -185,7 +189,7 @@ static bool examine(Reshaping *r, bool *kept, Error *error)
     Alteration *alteration = &r->alteration;
     Table *table = NULL;
     bool two_way = false;
-    if (!is_two_way(registered, &two_way, error) ||
+    if (!find_readers(registered, &two_way, &alteration->feeds_sums, error) ||
         !install_read_shape(registered, registered->registration, &r->shape, error))
         return false;
     if (two_way || !shape_compare(registered->extension->shape, r->shape, alteration))
@@ -226,10 +230,15 @@ static bool has_unsettled_drop(const Lineage *lineage)
     return false;
 }
 
-/* Where DDL commits, the sequencing lock may have been free, and passes may have written to the row. */
-static bool read_registration_again(Reshaping *r, Error *error)
+/*
+ * Where DDL commits, the table's lock is gone. DDL that has run since must still differ from the stored
+ * shape, so only the triggers are taken from the new one. The sequencing lock may have been free too, and
+ * passes may have written to the registration.
+ */
+static bool keep_examined_shape(Reshaping *r, Error *error)
 {
     RegisteredTable again;
+    r->rows.extension.shape = shape_with_triggers(r->shape, r->rows.extension.shape, r->registered->arena);
     if (!registered_table_read(r->registered->source, &r->registered->table, r->registered->arena, &again,
                                error))
         return false;
@@ -265,9 +274,7 @@ bool reshape_start(const RegisteredTable *registered, Outcome *outcome, Error *e
     const Table *table = r.alteration.table;
     return capture->reshape(source, &r.alteration, error) &&
            install_read_shape(registered, registered->registration, &r.rows.extension.shape, error) &&
-           (!source->dialect->ddl_commits ||
-            (install_confirm_shape(registered, table, r.shape, r.rows.extension.shape, error) &&
-             read_registration_again(&r, error))) &&
+           (!source->dialect->ddl_commits || keep_examined_shape(&r, error)) &&
            install_note_lineage(registered, table, &r.now, &r.rows, error) &&
            ((!rewritten && !source->dry_run) || mark_rewrite(&r, error)) &&
            install_save(registered, &r.rows, error);

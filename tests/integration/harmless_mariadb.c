@@ -47,6 +47,38 @@ SCENARIO(writes_under_lock_tables_are_captured, MARIADB, SQLITE)
     }
 }
 
+/* The handles that dpr's triggers have on bolt are not those of the statement that the application's trigger
+ * runs. */
+SCENARIO(the_applications_trigger_writes_a_captured_table_under_lock_tables, MARIADB, SQLITE)
+{
+    create_boxes();
+    sql(source, "DROP TABLE nut; CREATE TRIGGER fill AFTER INSERT ON box FOR EACH ROW INSERT INTO bolt "
+                "VALUES (NEW.id, NEW.id, 0)");
+    replicate();
+    sql(source, "SELECT count(*) FROM bolt a, bolt b, bolt c, bolt d, bolt e, bolt f;"
+                "LOCK TABLES box WRITE, bolt WRITE; INSERT INTO box VALUES (7); UNLOCK TABLES");
+    cycle();
+}
+
+/* The server fires the update trigger for a row that IGNORE has skipped. */
+SCENARIO(rows_that_update_ignore_skips_stay_as_they_are, MARIADB, SQLITE)
+{
+    create_boxes();
+    sql(source, "CREATE TABLE tag (box int REFERENCES box (id), n int); INSERT INTO tag VALUES (6, 1)");
+    replicate();
+    sql(source, "UPDATE bolt SET size = id; CREATE UNIQUE INDEX sizes ON bolt (size);"
+                "UPDATE IGNORE bolt SET size = 2 * size WHERE id IN (1, 5); UPDATE IGNORE bolt SET box = 55;"
+                "UPDATE IGNORE nut SET id = id + 1; UPDATE IGNORE tag SET box = 55; UPDATE tag SET box = 5");
+    cycle();
+    sql(source, "UPDATE IGNORE box SET id = 2 WHERE id = 1");
+    cycle_with_refresh();
+
+    sql(source, "RENAME TABLE nut TO washer; RENAME TABLE tag TO label; UPDATE label SET n = 2");
+    apply_once(DONE);
+    sql(source, "LOCK TABLES washer WRITE; UPDATE IGNORE washer SET id = 2 WHERE id = 1; UNLOCK TABLES");
+    cycle();
+}
+
 SCENARIO(a_replace_without_checks_keeps_its_rows_in_an_empty_table, MARIADB, SQLITE)
 {
     sql(source, "CREATE TABLE t (id int PRIMARY KEY, v int)");

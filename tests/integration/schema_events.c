@@ -2,7 +2,10 @@
 #include "tests/support/scenario.h"
 
 /* The source engines that keep their changes through DDL. */
-#define KEEPING (POSTGRESQL | SQLITE)
+#define KEEPING (POSTGRESQL | SQLITE | MARIADB)
+/* Those whose catalog tells a rename from a drop and an add. MariaDB needs more rows for that than these
+ * have. */
+#define KNOWING_RENAMES (KEEPING & ~MARIADB)
 
 static void retype(const char *column, const char *type)
 {
@@ -39,7 +42,7 @@ static void assert_events(const char *table, const char *columns, const char *ex
                 expected);
 }
 
-SCENARIO(several_alters_with_writes_between_them_read_no_table, KEEPING, ANY)
+SCENARIO(several_alters_with_writes_between_them_read_no_table, KNOWING_RENAMES, ANY)
 {
     create_parts();
     sql(source,
@@ -119,7 +122,7 @@ SCENARIO(a_column_that_takes_another_ones_name_gets_its_own_values, KEEPING, ANY
     assert_rows(target, "SELECT code FROM part ORDER BY id", "n;<null>;<null>");
 }
 
-SCENARIO(a_history_with_before_images_goes_on_and_loses_no_event, KEEPING, ANY)
+SCENARIO(a_history_with_before_images_goes_on_and_loses_no_event, KNOWING_RENAMES, ANY)
 {
     create_parts();
     assert_mentions(malformed("replicate", source->name, target->name, "--before-images")->err,
@@ -166,7 +169,7 @@ SCENARIO(a_history_keeps_the_last_values_of_a_column_whose_name_is_taken, KEEPIN
                   "I|a|<null>;I|b|<null>;I|c|<null>;U|p|<null>;U|<null>|2");
 }
 
-SCENARIO(ccds_and_aggregates_with_chosen_columns_follow_by_themselves, KEEPING, ANY)
+SCENARIO(ccds_and_aggregates_with_chosen_columns_follow_by_themselves, KNOWING_RENAMES, ANY)
 {
     create_parts();
     dpr(DONE, "register", "add", "part", "--source", source->name, "--image", "both");
