@@ -117,7 +117,7 @@ static void check_type(Examination *x, const AlteredColumn *altered)
         find_gap(x, "its change table was altered");
         return;
     }
-    const bool same_image = text_equal(mariadb_image_type(image), mariadb_image_type(now));
+    const bool same_image = text_equal(mariadb_wide_type(image, x->arena), mariadb_wide_type(now, x->arena));
     if (same_image && text_equal(altered->was_declared, now->declared))
         return;
     x->columns_changed = true;
@@ -125,7 +125,11 @@ static void check_type(Examination *x, const AlteredColumn *altered)
     mariadb_read_type(&old, altered->was_declared, image->collation, NULL, x->arena);
     if (is_widened(&old, now) && (same_image || old.type.kind != TYPE_TEXT))
         return;
-    if (!same_image)
+    /* A trigger that has to round a decimal records a gap itself. */
+    const bool has_more_digits = old.type.kind == TYPE_DECIMAL && now->type.kind == TYPE_DECIMAL &&
+                                 old.type.precision > 0 && now->type.scale >= old.type.scale &&
+                                 now->type.precision - now->type.scale >= old.type.precision - old.type.scale;
+    if (!same_image && !has_more_digits)
         find_gap(x, arena_format(x->arena, "the column %s has another type", now->name));
     find_rewrite(x, "the new type of the column %s may have changed its values", now->name);
 }

@@ -123,8 +123,10 @@ const char *mariadb_is_original_trigger(const Session *session, const Name *chan
 /* The label that each body starts with. It changes with the names of the table and indexes that the triggers
  * use. */
 const char *mariadb_trigger_label(const Name *table, const KeyActionList *actions, Arena *arena);
+/* A type with room for larger numbers, so that rows are still recorded after the column has been widened. */
+const char *mariadb_wide_type(const Column *column, Arena *arena);
 /* The type of a column's images in the change table. */
-const char *mariadb_image_type(const Column *column);
+const char *mariadb_image_type(const Table *table, const Column *column, Arena *arena);
 
 /*
  * A table's name for use in the trigger. It is unqualified within the trigger's own database, so that a copy

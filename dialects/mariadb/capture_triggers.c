@@ -303,9 +303,11 @@ static bool create_change_table(const TriggerInstaller *in, Error *error)
             " IBMSNAP_LOGMARKER datetime(6), IBMSNAP_OPERATION varchar(1), IBMSNAP_ORIGIN text",
             &in->recording->changes);
     for (size_t i = 0; i < columns->count; i++)
-        sql_add(&sql, ", %I %s", columns->items[i].after, mariadb_image_type(columns->items[i].column));
+        sql_add(&sql, ", %I %s", columns->items[i].after,
+                mariadb_image_type(in->table, columns->items[i].column, in->arena));
     for (size_t i = 0; i < columns->count; i++)
-        sql_add(&sql, ", %I %s", columns->items[i].before, mariadb_image_type(columns->items[i].column));
+        sql_add(&sql, ", %I %s", columns->items[i].before,
+                mariadb_image_type(in->table, columns->items[i].column, in->arena));
     sql_add(&sql,
             ", INDEX " MARIADB_UNITS_INDEX " (IBMSNAP_UOWID)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
             " COLLATE = " MARIADB_EXACT_COLLATION " COMMENT = %L",
@@ -369,7 +371,8 @@ static bool alter_change_table(const TriggerInstaller *in, const Recording *old,
         const CapturedColumn *was = changes_column(&old->columns, column->column->name);
         if (!was)
             sql_add(&sql, ", ADD COLUMN %I %s, ADD COLUMN %I %s", column->after,
-                    mariadb_image_type(column->column), column->before, mariadb_image_type(column->column));
+                    mariadb_image_type(in->table, column->column, in->arena), column->before,
+                    mariadb_image_type(in->table, column->column, in->arena));
         else if (!text_equal(was->before, column->before))
             sql_add(&sql, ", RENAME COLUMN %I TO %I", was->before, column->before);
     }

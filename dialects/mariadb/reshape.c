@@ -160,6 +160,16 @@ static void judge_incomplete(const Completion *c, bool lacks_before, Alteration 
             "rows were changed while its triggers could not see a renamed column";
 }
 
+/* The triggers then took one column for another, and no marker says since when. */
+static bool has_reused_name(const Alteration *alteration)
+{
+    for (size_t i = 0; i < alteration->columns.count; i++)
+        if ((fate_of(&alteration->columns.items[i]) & (FATE_RENAMED | FATE_DROPPED)) &&
+            table_column(alteration->table, alteration->columns.items[i].was))
+            return true;
+    return false;
+}
+
 /* A change that differs from its row in a column that the triggers did see shows DDL that they have missed.
  */
 static bool judge_changes(const Completion *c, int64_t through, Alteration *alteration, Error *error)
@@ -167,6 +177,14 @@ static bool judge_changes(const Completion *c, int64_t through, Alteration *alte
     int64_t any = 0;
     if (any_column(alteration, FATE_ADDED | FATE_RENAMED) && alteration->recording->changes_only)
         alteration->rewritten = "its triggers record no update of a column that they cannot see";
+    if (has_reused_name(alteration) &&
+        !session_query_integer(c->session, &any, error, "SELECT 1 FROM %T AS c WHERE " IS_CHANGE " LIMIT 1",
+                               c->changes))
+        return false;
+    if (any) {
+        alteration->gap = "a column has taken another one's name, and the triggers may have confused them";
+        return true;
+    }
     if (c->plan->key_images.count == 0) {
         if (!session_query_integer(c->session, &any, error,
                                    "SELECT 1 FROM %T AS c WHERE IBMSNAP_OPERATION IN ('I', 'U') LIMIT 1",
@@ -224,13 +242,14 @@ static void add_clause(const Completion *c, Sql *sql, const AlteredColumn *alter
     if (!name) {
         sql_add(sql, ", DROP COLUMN %I", old_name);
     } else if (!image) {
-        sql_add(sql, ", ADD COLUMN %I %s DEFAULT %s", name, mariadb_image_type(altered->column),
+        sql_add(sql, ", ADD COLUMN %I %s DEFAULT %s", name,
+                mariadb_image_type(c->alteration->table, altered->column, c->arena),
                 altered->fill ? altered->fill : "NULL");
     } else {
         const bool retyped = altered->column && !text_equal(altered->was_declared, altered->column->declared);
         if (retyped || !text_equal(old_name, name))
             sql_add(sql, ", CHANGE COLUMN %I %I %s", old_name, name,
-                    retyped ? mariadb_image_type(altered->column) : image->base_type);
+                    retyped ? mariadb_wide_type(altered->column, c->arena) : image->base_type);
     }
 }
 

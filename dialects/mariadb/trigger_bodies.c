@@ -33,6 +33,11 @@
 /* A user variable holds a TIMESTAMP as text, which is ambiguous in a zone that has daylight saving time. */
 #define IN_UTC "SET STATEMENT time_zone = '+00:00' FOR "
 
+enum {
+    WIDE_DECIMAL = 38,
+    MOST_WIDENED_COLUMNS = 100 /* both images of more could exceed InnoDB's size of a row */
+};
+
 const char *mariadb_trigger_prefix(const Name *changes, Arena *arena)
 {
     const char *full = sql_format(arena, &mariadb_dialect.syntax, "%T", changes);
@@ -58,14 +63,25 @@ const char *mariadb_trigger_label(const Name *table, const KeyActionList *action
     return arena_format(arena, MARIADB_LABEL_PREFIX "%" PRIx32, (uint32_t)hash);
 }
 
-/* Any integer fits, so that rows are still recorded after a column has been widened. */
-const char *mariadb_image_type(const Column *column)
+const char *mariadb_wide_type(const Column *column, Arena *arena)
 {
     static const char *const narrow[] = {"tinyint", "smallint", "mediumint", "int"};
+    const char *sign = strstr(column->declared, " unsigned") ? " unsigned" : "";
+    if (column->type.kind == TYPE_TEXT || strstr(column->declared, "zerofill"))
+        return column->base_type;
     for (size_t i = 0; i < COUNT_OF(narrow); i++)
-        if (mariadb_is_type(column, narrow[i]) && !strstr(column->declared, "zerofill"))
-            return strstr(column->declared, "unsigned") ? "bigint(20) unsigned" : "bigint(20)";
-    return column->base_type;
+        if (mariadb_is_type(column, narrow[i]))
+            return arena_format(arena, "bigint(20)%s", sign);
+    return column->type.kind == TYPE_DECIMAL && column->type.precision > 0 &&
+                   column->type.precision < WIDE_DECIMAL
+               ? arena_format(arena, "decimal(%d,%d)%s", WIDE_DECIMAL, column->type.scale, sign)
+               : column->base_type;
+}
+
+const char *mariadb_image_type(const Table *table, const Column *column, Arena *arena)
+{
+    return table->columns.count <= MOST_WIDENED_COLUMNS ? mariadb_wide_type(column, arena)
+                                                        : column->base_type;
 }
 
 /* ---- Statements ---- */

@@ -5,8 +5,8 @@ static void create_parts(const char *options)
 {
     sql(source,
         text("CREATE TABLE part (id int PRIMARY KEY, code varchar(5), weight int, tone enum('a', 'b'),"
-             " at TIMESTAMP(3) NULL, f float, rare int) %s;"
-             "INSERT INTO part SELECT seq, seq, 2 * seq, 1 + seq %% 2, from_unixtime(seq), seq / 7, NULL"
+             " at TIMESTAMP(3) NULL, f float, rare int, price decimal(5,2)) %s;"
+             "INSERT INTO part SELECT seq, seq, 2 * seq, 1 + seq %% 2, from_unixtime(seq), seq / 7, NULL, seq"
              " FROM seq_1_to_500",
              options));
 }
@@ -50,6 +50,7 @@ SCENARIO(a_rebuild_that_can_change_no_value_needs_no_comparison, MARIADB, SQLITE
     static const char *const series[] = {
         "OPTIMIZE TABLE part",
         "ALTER TABLE part MODIFY weight bigint; UPDATE part SET weight = 5000000000 WHERE id = 2",
+        "ALTER TABLE part MODIFY price decimal(12,2); UPDATE part SET price = 123456789.25 WHERE id = 2",
         "ALTER TABLE part ROW_FORMAT = COMPACT"};
     create_parts("");
     replicate();
@@ -88,6 +89,9 @@ SCENARIO(an_alter_that_hides_changed_values_is_compared, MARIADB, SQLITE)
     sql(source, "ALTER TABLE part DROP rare, ADD rare int AFTER f, ADD b int");
     cycle_with_refresh();
     sql(source, "ALTER TABLE part RENAME COLUMN code TO mark; UPDATE part SET mark = NULL WHERE id = 1");
+    cycle_with_refresh();
+    sql(source,
+        "ALTER TABLE part RENAME COLUMN a TO b, RENAME COLUMN b TO a; UPDATE part SET a = 1 WHERE id = 1");
     cycle_with_refresh();
     sql(source, "ALTER TABLE part DROP weight, ADD mass int AFTER mark");
     follow_with(1, "id, mass");
