@@ -220,6 +220,7 @@ typedef struct Table {
     const char *uncapturable; /* why triggers would miss changes; NULL if they would not */
     const char *options;      /* native: what follows the column list */
     bool resolves_conflicts;  /* a constraint of its own may skip or evict rows instead of failing */
+    bool trusts_rows; /* SchemaOps.describe_for_copy is not to look for rows that break its constraints */
     struct {
         Column *items;
         size_t count;

@@ -19,6 +19,7 @@ const Codes statement_form_codes = {{[RUN_AS_SQL] = "E", [RUN_AS_CALL] = "C"}};
 const Codes member_status_codes = {
     {[MEMBER_NEW] = "N", [MEMBER_LOADED] = "L", [MEMBER_IN_STEP] = "S", [MEMBER_DISABLED] = "D"}};
 const Codes creation_codes = {{[CREATION_NONE] = "N", [CREATION_BARE] = "K", [CREATION_FULL] = "Y"}};
+const Codes column_choice_codes = {{[COLUMNS_ALL] = "ALL", [COLUMNS_LISTED] = "LIST"}};
 const Codes column_kind_codes = {{[COLUMN_UNKNOWN] = "?",
                                   [COLUMN_AFTER] = "A",
                                   [COLUMN_BEFORE] = "B",

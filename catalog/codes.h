@@ -133,6 +133,14 @@ typedef enum Creation {
 } Creation;
 extern const Codes creation_codes;
 
+/* COLUMN_CHOICE: how the user named a member's columns. It is unset where that was not recorded. */
+typedef enum ColumnChoice {
+    COLUMNS_UNSET,
+    COLUMNS_ALL, /* COLUMN(*ALL) */
+    COLUMNS_LISTED
+} ColumnChoice;
+extern const Codes column_choice_codes;
+
 /* COL_TYPE */
 typedef enum ColumnKind {
     COLUMN_UNKNOWN, /* any other code; planning the member refuses it */

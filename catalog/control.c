@@ -300,12 +300,28 @@ bool member_write_state(Session *control, const Member *member, MemberStatus sta
                            member->target.name);
 }
 
-bool member_write_lineage(Session *control, const Member *member, const char *lineage, Error *error)
+static bool write_member_text(Session *control, const Member *member, const char *column, const char *text,
+                              Error *error)
 {
-    return session_execute(control, error, "UPDATE %C SET LINEAGE = %L WHERE " FOR_MEMBER, MEMBER_TABLE,
-                           lineage, member->qualifier, member->set_name,
+    return session_execute(control, error, "UPDATE %C SET %s = %L WHERE " FOR_MEMBER, MEMBER_TABLE, column,
+                           text, member->qualifier, member->set_name,
                            direction_codes.text[member->whos_on_first], member->target.schema,
                            member->target.name);
+}
+
+bool member_write_lineage(Session *control, const Member *member, const char *lineage, Error *error)
+{
+    return write_member_text(control, member, "LINEAGE", lineage, error);
+}
+
+bool member_write_constraints(Session *control, const Member *member, const char *constraints, Error *error)
+{
+    return write_member_text(control, member, "FOLLOWED", constraints, error);
+}
+
+bool member_write_column_choice(Session *control, const Member *member, ColumnChoice choice, Error *error)
+{
+    return write_member_text(control, member, "COLUMN_CHOICE", column_choice_codes.text[choice], error);
 }
 
 bool members_issue_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)

@@ -99,6 +99,10 @@ MUST_CHECK bool member_delete(Session *control, const Member *member, Error *err
 /* Also clears the member's ticket, so that Apply treats the state as a new request. */
 MUST_CHECK bool member_write_state(Session *control, const Member *member, MemberStatus state, Error *error);
 MUST_CHECK bool member_write_skipping(Session *control, const Member *member, Error *error);
+MUST_CHECK bool member_write_constraints(Session *control, const Member *member, const char *constraints,
+                                         Error *error);
+MUST_CHECK bool member_write_column_choice(Session *control, const Member *member, ColumnChoice choice,
+                                           Error *error);
 MUST_CHECK bool member_write_lineage(Session *control, const Member *member, const char *lineage,
                                      Error *error);
 /* Gives the ticket to the set's new and loaded members that have none. */

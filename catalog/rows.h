@@ -232,6 +232,9 @@ typedef struct LeaseRow {
     int64_t stops;         /* counts the requests to stop */
 } LeaseRow;
 
+/* Member.constraints of a target that dpr found in place, until the first cycle has noted its source's. */
+#define CONSTRAINTS_AS_FOUND "FOUND"
+
 /* IBMSNAP_SUBS_MEMBR */
 typedef struct Member {
     const char *qualifier;
@@ -254,6 +257,8 @@ typedef struct Member {
     bool skips;          /* bad rows are left out, and kept as skipped changes */
     const char *ticket;  /* a random token that Apply gives a new or loaded member, until that is in step */
     const char *lineage; /* its source's lineage when Apply last checked the member; or NULL */
+    const char *constraints; /* what of its source's indexes and constraints has been followed; or NULL */
+    ColumnChoice column_choice;
 } Member;
 
 /* IBMSNAP_SUBS_COLS. A member without a key column is matched by whole rows. */

@@ -197,6 +197,9 @@ static const ControlColumn member_columns[] = {
     FLAG(Member, "SKIP_BAD_ROWS", OPTIONAL, skips),
     COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),
     COLUMN(Member, "LINEAGE", TEXT, OPTIONAL, lineage),
+    TYPED(Member, "FOLLOWED", TEXT, OPTIONAL, constraints, 2, 0),
+    TYPED(Member, "COLUMN_CHOICE", TEXT, OPTIONAL, column_choice, 2, .field = FIELD_ENUM,
+          .codes = &column_choice_codes),
 };
 const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Member));
 

@@ -64,8 +64,14 @@ typedef struct StepList {
 /* The statements that alter a table. */
 typedef struct Revision {
     TextList before; /* outside any transaction */
+    TextList limits; /* first in each transaction: they keep its waits for locks short */
     StepList steps;  /* all or none of them */
-    TextList after;  /* outside any transaction, even after a failure */
+    /* In a second transaction, which reads the rows and lets readers in. If that fails, `undo` runs. */
+    StepList validation;
+    StepList undo;
+    TextList
+        script; /* where a step is a compound statement: the same as plain ones, for any client; or empty */
+    TextList after; /* outside any transaction, even after a failure */
 } Revision;
 
 typedef enum LockPurpose {
@@ -145,6 +151,11 @@ typedef struct SchemaOps {
     const char *(*limit_condition)(const Session *session, const Column *column, Arena *arena);
     /* The statements that create the table as described. */
     void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
+    /*
+     * Optional: changes a revision_start() of a new table into what `describe` would give once `create` has
+     * run. Everything keeps its place, and the indexes that come with the others are added at the end.
+     */
+    void (*predict)(const Session *session, Table *table, Arena *arena);
     /* Optional: in the place of steps_add_properties(). */
     void (*add_properties)(StepList *steps, const Session *session, const Table *table, Arena *arena);
     /* Optional, both: gives a table the definition `revised` (see revision.h) or a new name, and keeps its
@@ -594,6 +605,7 @@ typedef struct SqlFormats {
     const char *as_bigint;       /* an int64_t */
     const char *add_column;      /* the table, the column's name, its type */
     const char *rename_column;   /* the table, the old name, the new name */
+    const char *drop_column;     /* the table, the column's name */
     const char *alter_table;     /* the words before the table's name, for set_default */
     const char *set_default;     /* the words after it; the column's name, an expression */
     const char *create_table_as; /* the name of a control table, a query */
@@ -619,6 +631,7 @@ typedef struct Dialect {
     bool stages_key_cycles;
     bool lacks_aliases; /* a query can only name one table and its columns */
     const char *begin[ACCESS_WRITE + 1];
+    const char *script_start; /* optional: makes the engine's own client read SQL as dpr's sessions do */
 
     /* Sets the connection up, and fills in the session's facts. */
     bool (*start)(Session *session, Error *error);

@@ -77,18 +77,24 @@ bool revision_retypes(const Column *old, const Column *now)
     return !text_equal(old->declared, now->declared) || !text_equal(old->collation, now->collation);
 }
 
+bool revision_changes_default(const Column *old, const Column *now)
+{
+    return old->default_kind != now->default_kind || !text_equal(old->default_sql, now->default_sql);
+}
+
 bool revision_changes(const Column *old, const Column *now)
 {
     return revision_retypes(old, now) || old->not_null != now->not_null ||
-           old->default_kind != now->default_kind || old->identity != now->identity ||
+           revision_changes_default(old, now) || old->identity != now->identity ||
            old->follows_updates != now->follows_updates || !text_equal(old->generated, now->generated);
 }
 
 bool revision_only_adds(const Table *table, const Table *revised)
 {
-    bool same = table->indexes.count == revised->indexes.count &&
-                table->foreign_keys.count == revised->foreign_keys.count &&
+    bool same = table->foreign_keys.count == revised->foreign_keys.count &&
                 table->checks.count == revised->checks.count;
+    for (size_t i = 0; same && i < table->foreign_keys.count; i++)
+        same = revision_keeps_foreign_key(revised, &table->foreign_keys.items[i]);
     for (size_t i = 0; same && i < table->checks.count; i++)
         same = revision_keeps_check(revised, &table->checks.items[i]);
     for (size_t i = 0; same && i < table->columns.count; i++)

@@ -39,6 +39,8 @@ struct SequenceOps {
     bool (*find)(Session *session, const Name *name, Arena *arena, Sequence **sequence, Error *error);
     /* Fills in `reference` and `call` from the name. */
     void (*spell)(const Session *session, Sequence *sequence, Arena *arena);
+    /* The statement that creates it. */
+    const char *(*define)(const Session *session, const Sequence *sequence, Arena *arena);
     /* A rollback drops it again. */
     bool (*create)(Session *session, const Sequence *sequence, Error *error);
     /* Gives it `value` and `is_called`. A rollback does not undo that. */

@@ -8,6 +8,7 @@ const SqlFormats common_formats = {
     .as_bigint = "CAST(%q AS BIGINT)",
     .add_column = "ALTER TABLE %T ADD %I %s",
     .rename_column = "ALTER TABLE %T RENAME COLUMN %I TO %I",
+    .drop_column = "ALTER TABLE %T DROP COLUMN %I",
     .alter_table = "ALTER TABLE ",
     .set_default = " ALTER %I SET DEFAULT (%s)",
     .create_table_as = "CREATE TABLE %C AS %s",

@@ -131,3 +131,19 @@ bool subscription_store_at_source(const Subscription *subscription, const Member
     arena_free(&arena);
     return ok;
 }
+
+/* Another set's Apply may be upgrading them at this moment, and the second attempt then finds that done. */
+bool subscription_upgrade_control(const Subscription *subscription, bool *is_current, Error *error)
+{
+    Session *control = subscription->control;
+    *is_current = !control->dry_run && catalog_upgrade(control, error);
+    if (!*is_current && !control->dry_run && error_is_bad_statement(error) &&
+        error->kind != ERROR_PERMISSION) {
+        error_clear(error);
+        *is_current = catalog_upgrade(control, error);
+    }
+    if (!*is_current && !control->dry_run && error->kind != ERROR_PERMISSION)
+        return false;
+    error_clear(error);
+    return true;
+}

@@ -36,6 +36,11 @@ const char *subscription_member_command(const Subscription *subscription, const 
 MUST_CHECK bool subscription_open_source(Subscription *subscription, Error *error);
 MUST_CHECK bool subscription_open_target(Subscription *subscription, Error *error);
 
+/* Upgrades the control tables, unless the login may not. `is_current` tells whether they have today's format.
+ */
+MUST_CHECK bool subscription_upgrade_control(const Subscription *subscription, bool *is_current,
+                                             Error *error);
+
 /* Adds the set's row at the source, and a row for each of these members, where they are missing. */
 MUST_CHECK bool subscription_store_at_source(const Subscription *subscription, const Members *members,
                                              Error *error);

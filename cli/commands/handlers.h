@@ -8,6 +8,7 @@
 #include "engine/setup/replica.h"
 #include "engine/setup/set.h"
 #include "engine/summary.h"
+#include "engine/verify/verify.h"
 
 typedef struct Invocation {
     const Arguments *arguments;
@@ -64,6 +65,11 @@ ResolvePolicy requested_resolution(const Arguments *arguments);
 const char *statement_place(const SetStatement *statement);
 const char *statement_as_typed(const SetStatement *statement, Arena *arena);
 
+/* verify.c */
+/* Fails unless the command has either two servers or --qual, each with its own options. */
+MUST_CHECK bool check_tables_or_sets(const Arguments *arguments, Error *error);
+SetChoice chosen_sets(const Arguments *arguments);
+
 /* list.c */
 Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;
 
@@ -77,7 +83,7 @@ Handler run_script;
 Handler run_monitor;
 
 /* Each is in the file of its name. */
-Handler run_copy, run_verify, run_status, run_conflicts, run_sql, run_export, run_help, run_doctor,
+Handler run_copy, run_verify, run_diff, run_status, run_conflicts, run_sql, run_export, run_help, run_doctor,
     run_explain;
 Check check_copy;
 

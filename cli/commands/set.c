@@ -78,6 +78,7 @@ static MemberRequest requested_member(const Arguments *arguments)
                            .key = requested_key(arguments),
                            .key_columns = argument_list(arguments, P_KEYCOL),
                            .create_target = argument_flag(arguments, P_CRTTGTTBL),
+                           .alter_target = argument_flag(arguments, P_ALTER_TARGET),
                            .check_format = argument_flag(arguments, P_CHKFMT),
                            .no_columns = argument_is(arguments, P_COLUMN, "*NONE"),
                            .columns = argument_list(arguments, P_COLUMN),

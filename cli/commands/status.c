@@ -45,6 +45,11 @@ static void add_problems(TextList *all, const SetReport *report, const char *con
                                text_plural(unsent)));
     add_kept(&lines, report->set, report->source.kept, "conflict", control, arena);
     add_kept(&lines, report->set, report->target.kept, "skipped row", control, arena);
+    for (size_t i = 0; i < report->source.lacking.count; i++)
+        texts_add(arena, &lines,
+                  arena_format(arena, "In %s, %s. To add that, run: %s", name,
+                               report->source.lacking.items[i].text,
+                               report->source.lacking.items[i].command));
     if (report->error)
         texts_add(arena, &lines, arena_format(arena, "%s failed: %s", name, report->error));
     for (size_t i = 0; i < remedies.count; i++)
@@ -272,6 +277,7 @@ bool run_status(Invocation *call, Error *error)
     if (!poller_open(&poller, call->ctx, argument_text(arguments, P_CTLSVR),
                      argument_number(arguments, P_TIMEOUT, DEFAULT_SERVER_TIMEOUT), error))
         return false;
+    poller.finds_lacking = true;
     const bool ok =
         watches ? watch(call, &poller, max_lag, error) : report_once(call, &poller, max_lag, error);
     poller_close(&poller);

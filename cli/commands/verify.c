@@ -244,7 +244,7 @@ enum {
     DEFAULT_LIMIT = 100 /* differences for each table */
 };
 
-static bool check_form(const Arguments *arguments, Error *error)
+bool check_tables_or_sets(const Arguments *arguments, Error *error)
 {
     static const ParameterId of_tables[] = {P_FROM,   P_EXCLUDE,      P_INTO,      P_NAMES, P_TAG,
                                             P_QUERY,  P_QUERY_TARGET, P_MATCH_KEY, P_CAST,  P_ZERO_DATES,
@@ -269,17 +269,22 @@ static bool check_form(const Arguments *arguments, Error *error)
     return arguments_refuse(arguments, error);
 }
 
+SetChoice chosen_sets(const Arguments *arguments)
+{
+    return (SetChoice){.control = argument_text(arguments, P_CTLSVR),
+                       .qualifier = argument_text(arguments, P_APYQUAL),
+                       .set = argument_text(arguments, P_SETNAME),
+                       .tables = argument_list(arguments, P_REFRESH_TABLES),
+                       .target_triggers = requested_target_triggers(arguments),
+                       .skips = argument_flag(arguments, P_SKIP_BAD_ROWS)};
+}
+
 static bool run(Invocation *call, Findings *findings, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const bool repair = argument_flag(arguments, P_REPAIR);
     const TableSelection tables = chosen_tables(arguments);
-    const SetChoice sets = {.control = argument_text(arguments, P_CTLSVR),
-                            .qualifier = argument_text(arguments, P_APYQUAL),
-                            .set = argument_text(arguments, P_SETNAME),
-                            .tables = argument_list(arguments, P_REFRESH_TABLES),
-                            .target_triggers = tables.target_triggers,
-                            .skips = argument_flag(arguments, P_SKIP_BAD_ROWS)};
+    const SetChoice sets = chosen_sets(arguments);
     if (arguments->given[P_APYQUAL])
         return verify_sets(call->ctx, &sets, repair, findings, error);
     return check_choice(&tables, error) && verify_tables(call->ctx, &tables, repair, findings, error);
@@ -335,7 +340,7 @@ static void explain(Invocation *call, const Findings *findings, bool ok)
 bool run_verify(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    if (!check_form(arguments, error))
+    if (!check_tables_or_sets(arguments, error))
         return false;
     Findings findings = findings_make(argument_is(arguments, P_LIMIT, "*ALL")
                                           ? INT64_MAX

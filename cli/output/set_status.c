@@ -84,6 +84,13 @@ static json_t *set_json(const SetReport *report, const char *control, int64_t ma
     json_t *commands_json = json_array();
     for (size_t i = 0; i < remedies.count; i++)
         json_array_append_new(commands_json, text_json(remedies.items[i].command));
+    json_t *lacking = json_array();
+    for (size_t i = 0; i < report->source.lacking.count; i++) {
+        const LackingMember *member = &report->source.lacking.items[i];
+        const JsonField parts[] = {{"message", text_json(member->text)},
+                                   {"remedy", text_json(member->command)}};
+        json_array_append_new(lacking, object_json(parts, COUNT_OF(parts)));
+    }
     const JsonField fields[] = {
         {"qualifier", text_json(set->qualifier)},
         {"set", text_json(set->name)},
@@ -97,6 +104,7 @@ static json_t *set_json(const SetReport *report, const char *control, int64_t ma
          report->lag == NO_NUMBER ? json_null() : json_real((double)report->lag / (double)SECOND)},
         {"error", text_json(report->error)},
         {"remedies", commands_json},
+        {"lacking_columns", lacking},
         {"members", number_json((int64_t)report->members.count)},
         {"source", text_json(set->source_server)},
         {"source_error", text_json(report->source.error)},

@@ -126,15 +126,20 @@ static void print_progress(void *context, const Progress *progress)
     pthread_mutex_unlock(&log_lock);
 }
 
-static void print_statement(void *context, const char *server, const char *sql)
+void terminal_name_server(Terminal *terminal, const char *server)
 {
-    Terminal *terminal = context;
     if (!text_equal(buffer_text(&terminal->server), server)) {
         terminal_write(terminal, terminal->server.size > 0 ? "\n" : "");
         terminal_line(terminal, "-- On %s", server);
         buffer_truncate(&terminal->server, 0);
         buffer_add(&terminal->server, server);
     }
+}
+
+static void print_statement(void *context, const char *server, const char *sql)
+{
+    Terminal *terminal = context;
+    terminal_name_server(terminal, server);
     Buffer text = {0};
     if (terminal->out.is_terminal)
         display_escape(&text, sql, strlen(sql), ESCAPE_PARAGRAPH);

@@ -36,6 +36,8 @@ void terminal_close(Terminal *terminal);
 void terminal_write(Terminal *terminal, const char *text);
 /* Prints one line, with control characters escaped. */
 void terminal_line(Terminal *terminal, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Prints a comment that says where the next statements run, unless the last ones ran there too. */
+void terminal_name_server(Terminal *terminal, const char *server);
 /* Prints an object with one member. Takes ownership of the value. */
 MUST_CHECK bool terminal_json_member(Terminal *terminal, const char *key, json_t *value, Error *error);
 /* Prints a document, on one line if it is part of a `stream`. Takes ownership of it. */

@@ -12,7 +12,9 @@
 
 #include <string.h>
 
-#define ALTER_TABLE "SET STATEMENT lock_wait_timeout = 3, foreign_key_checks = 0 FOR ALTER TABLE %T "
+/* Readers queue behind an ALTER TABLE that waits, and one second is the shortest limit for that. */
+#define SHORT_WAIT "SET STATEMENT lock_wait_timeout = 1, foreign_key_checks = 0 FOR "
+#define ALTER_TABLE SHORT_WAIT "ALTER TABLE %T "
 
 typedef struct Alteration {
     Session *session;
@@ -47,9 +49,7 @@ static bool is_same_key(const Alteration *r, const ForeignKey *a, const ForeignK
            text_equal(texts_join(r->arena, &a->columns, "\n"), texts_join(r->arena, &b->columns, "\n"));
 }
 
-/*
- * A dropped unique index is replaced by an ordinary one, because AUTO_INCREMENT or a foreign key may need it.
- */
+/* A dropped index that AUTO_INCREMENT or a foreign key needs is replaced by an ordinary one. */
 static void drop_constraints(Alteration *r)
 {
     const Table *table = r->table;
@@ -68,7 +68,59 @@ static void drop_constraints(Alteration *r)
             continue;
         add_clause(r, "DROP INDEX %I", index.primary ? "PRIMARY" : index.name);
         index.unique = false;
-        add_clause(r, "ADD INDEX %s", mariadb_index_terms(r->session, table, &index, r->arena));
+        if (mariadb_needs_index(r->revised, &index))
+            add_clause(r, "ADD INDEX %s", mariadb_index_terms(r->session, table, &index, r->arena));
+    }
+}
+
+/* An index that the server cannot have gets no statement. */
+static void add_indexes(Alteration *r, Revision *revision)
+{
+    for (size_t i = 0; i < r->revised->indexes.count; i++) {
+        const Index *index = &r->revised->indexes.items[i];
+        if (revision_keeps_index(r->table, index))
+            continue;
+        if (index->primary && mariadb_define_row_column(r->session, r->table))
+            add_clause(r, "DROP COLUMN IF EXISTS %I", MARIADB_ROW_COLUMN);
+        const char *creation = mariadb_create_index(r->session, r->revised, index, r->arena);
+        if (index->primary)
+            add_clause(r, "ADD PRIMARY KEY %s", mariadb_index_terms(r->session, r->revised, index, r->arena));
+        else if (creation)
+            revision_add_step(revision, arena_format(r->arena, SHORT_WAIT "%s", creation), r->arena);
+    }
+}
+
+/* A unique index stays a hash when its columns become short enough, and a foreign key cannot refer to a hash.
+ */
+static void replace_hashes(Alteration *r)
+{
+    for (size_t i = 0; i < r->table->indexes.count; i++) {
+        const Index *index = &r->table->indexes.items[i];
+        if (revision_keeps_index(r->revised, index) && mariadb_needs_hash(r->table, index, r->arena) &&
+            !mariadb_needs_hash(r->revised, index, r->arena))
+            add_clause(r, "DROP INDEX %I, ADD UNIQUE INDEX %I USING BTREE %s", index->name, index->name,
+                       mariadb_index_terms(r->session, r->revised, index, r->arena));
+    }
+}
+
+/* The rows are not checked. A key's name belongs to the whole database, and is left out if it is taken. */
+static void add_foreign_keys(Alteration *r)
+{
+    for (size_t i = 0; i < r->revised->foreign_keys.count; i++) {
+        ForeignKey key = r->revised->foreign_keys.items[i];
+        if (revision_keeps_foreign_key(r->table, &key) || key.on_delete == ACTION_SET_DEFAULT ||
+            key.on_update == ACTION_SET_DEFAULT)
+            continue;
+        for (size_t k = 0; key.name && k < r->keys.count; k++)
+            if (text_equal_fold(r->keys.items[k].name, key.name) ||
+                strlen(key.name) > mariadb_dialect.longest_name)
+                key.name = NULL;
+        key.deferrable = false;
+        if (mariadb_has_only_a_hash(r->revised, &key, NULL, r->arena))
+            add_clause(r, "ADD INDEX (%N)", &key.columns);
+        Sql sql = session_sql(r->session);
+        definition_add_foreign_key(&sql, &key);
+        add_clause(r, "ADD %s", sql_finish(&sql, r->arena));
     }
 }
 
@@ -91,9 +143,18 @@ static bool widen_linked_column(Alteration *r, const Name *name, const char *col
     linked->declared = model->declared;
     linked->collation = model->collation;
     texts_add(r->arena, &r->linked_alters,
-              session_format(r->session, r->arena, ALTER_TABLE "MODIFY %s; ", name,
+              session_format(r->session, r->arena, ALTER_TABLE "MODIFY %s", name,
                              mariadb_define_column(r->session, table, index, r->arena)));
     return widen_linked_columns(r, name, column, model, error);
+}
+
+/* An earlier revision may have dropped the key in statements that were printed, and have not run yet. */
+static bool is_dropped(const Alteration *r, const ForeignKey *key)
+{
+    for (size_t i = 0; i < r->revised->foreign_keys.count; i++)
+        if (is_same_key(r, key, &r->revised->foreign_keys.items[i]))
+            return false;
+    return name_equal(&key->child, &r->table->name);
 }
 
 static void drop_key_during_change(Alteration *r, const ForeignKey *key)
@@ -116,7 +177,7 @@ static bool widen_linked_columns(Alteration *r, const Name *table, const char *n
     texts_add(r->arena, &r->visited, session_format(r->session, r->arena, "%T.%I", table, name));
     for (size_t k = 0; k < r->keys.count; k++) {
         const ForeignKey *key = &r->keys.items[k];
-        for (size_t i = 0; i < key->columns.count; i++) {
+        for (size_t i = 0; !is_dropped(r, key) && i < key->columns.count; i++) {
             const bool as_child = name_equal(&key->child, table) && text_equal(key->columns.items[i], name);
             if (!as_child &&
                 !(name_equal(&key->parent, table) && text_equal(key->parent_columns.items[i], name)))
@@ -148,8 +209,11 @@ static void add_checks(Alteration *r)
 {
     for (size_t i = 0; i < r->revised->checks.count; i++) {
         const Definition *check = &r->revised->checks.items[i];
-        if (!revision_keeps_check(r->table, check) && !mariadb_is_column_check(r->revised, check))
-            add_clause(r, "ADD CONSTRAINT %I %s", check->name, check->sql);
+        if (revision_keeps_check(r->table, check) || mariadb_is_column_check(r->revised, check))
+            continue;
+        Sql sql = session_sql(r->session);
+        definition_add_check(&sql, check);
+        add_clause(r, "ADD %s", sql_finish(&sql, r->arena));
     }
 }
 
@@ -199,24 +263,29 @@ static bool change_columns(Alteration *r, Error *error)
     return true;
 }
 
-static const char *with_keys_dropped(const Alteration *r, const char *alteration)
+static const char *with_keys_dropped(const Alteration *r, const char *alteration, TextList *script)
 {
-    Sql drops = session_sql(r->session);
-    Sql adds = session_sql(r->session);
+    TextList restore = {0};
     for (size_t i = 0; i < r->dropped_keys.count; i++) {
-        ForeignKey key = r->dropped_keys.items[i];
-        sql_add(&drops, ALTER_TABLE "DROP FOREIGN KEY %I; ", &key.child, key.name);
-        sql_add(&adds, ALTER_TABLE "ADD ", &key.child);
-        definition_add_foreign_key(&adds, &key);
-        sql_add(&adds, "; ");
+        const ForeignKey *key = &r->dropped_keys.items[i];
+        Sql add = session_sql(r->session);
+        sql_add(&add, ALTER_TABLE "ADD ", &key->child);
+        definition_add_foreign_key(&add, key);
+        texts_add(r->arena, &restore, sql_finish(&add, r->arena));
+        texts_add(
+            r->arena, script,
+            session_format(r->session, r->arena, ALTER_TABLE "DROP FOREIGN KEY %I", &key->child, key->name));
     }
-    const char *restore = sql_finish(&adds, r->arena);
+    texts_add(r->arena, script, alteration);
+    for (size_t i = 0; i < r->linked_alters.count; i++)
+        texts_add(r->arena, script, r->linked_alters.items[i]);
+    for (size_t i = 0; i < restore.count; i++)
+        texts_add(r->arena, script, restore.items[i]);
     return arena_format(r->arena,
                         "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN"
-                        " BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END; %sEND; RESIGNAL; END;"
-                        " %s%s; %s%sEND",
-                        restore, sql_finish(&drops, r->arena), alteration,
-                        texts_join(r->arena, &r->linked_alters, ""), restore);
+                        " BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END; %s; END; RESIGNAL; END;"
+                        " %s; END",
+                        texts_join(r->arena, &restore, "; "), texts_join(r->arena, script, "; "));
 }
 
 static Column *find_checked_column(const Table *table, const Definition *check, Arena *arena)
@@ -269,13 +338,17 @@ bool mariadb_revise(Session *session, const Table *table, const Table *revised, 
     if (!change_columns(&r, error))
         return false;
     add_checks(&r);
+    replace_hashes(&r);
+    add_indexes(&r, revision);
+    add_foreign_keys(&r);
     if (table_key(table) && mariadb_define_row_column(session, revised))
         add_clause(&r, "ADD COLUMN %s", mariadb_define_row_column(session, revised));
     if (r.clauses.count == 0)
         return true;
     const char *alteration =
         session_format(session, arena, ALTER_TABLE "%s", &table->name, texts_join(arena, &r.clauses, ", "));
-    revision_add_step(revision, r.dropped_keys.count > 0 ? with_keys_dropped(&r, alteration) : alteration,
-                      arena);
+    if (r.dropped_keys.count > 0)
+        alteration = with_keys_dropped(&r, alteration, &revision->script);
+    revision_add_step(revision, alteration, arena);
     return true;
 }

@@ -419,6 +419,56 @@ static const Index *auto_increment_index(const Table *table)
     return found;
 }
 
+static bool leads_with(const Index *index, const TextList *columns)
+{
+    bool leads = index_is_plain(index) && index->terms.count >= columns->count;
+    for (size_t i = 0; leads && i < columns->count; i++)
+        leads = text_equal(index->terms.items[i].column, columns->items[i]);
+    return leads;
+}
+
+static bool alone_leads_with(const Table *table, const Index *index, const TextList *columns)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (leads_with(&table->indexes.items[i], columns))
+            return false;
+    return leads_with(index, columns);
+}
+
+bool mariadb_needs_index(const Table *table, const Index *index)
+{
+    const char *counted = auto_increment_column(table) ? auto_increment_column(table)->name : NULL;
+    bool needed = counted && alone_leads_with(table, index, &(TextList){&counted, 1});
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        needed = needed || alone_leads_with(table, index, &table->foreign_keys.items[i].columns);
+    for (size_t i = 0; i < table->referenced_by.count; i++)
+        needed = needed || alone_leads_with(table, index, &table->referenced_by.items[i].parent_columns);
+    return needed;
+}
+
+static void predict_index(Table *table, const TextList *columns, const char *name, Arena *arena)
+{
+    Index *index = LIST_PUSH(arena, table->indexes);
+    *index = index_on(columns, arena);
+    index->name = name;
+}
+
+/* The server names the index of a foreign key after the key, or else after its first column. */
+void mariadb_predict(const Session *session, Table *table, Arena *arena)
+{
+    fit_columns_to_limits(&(TableBuilder){session, table, arena, NULL});
+    for (size_t i = 0; i < table->foreign_keys.count; i++) {
+        ForeignKey *key = &table->foreign_keys.items[i];
+        key->deferrable = key->deferred = false;
+        predict_index(table, &key->columns, key->columns.items[0], arena);
+        if (key->name)
+            predict_index(table, &key->columns, key->name, arena);
+    }
+    const char *counted = auto_increment_column(table) ? auto_increment_column(table)->name : NULL;
+    if (counted)
+        predict_index(table, &(TextList){&counted, 1}, counted, arena);
+}
+
 /* Whether the table cannot be created without the index. */
 static bool is_inline(const TableBuilder *c, const Index *index)
 {

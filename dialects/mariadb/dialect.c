@@ -223,6 +223,8 @@ const Dialect mariadb_dialect = {
     .drops_tables_together = true,
     .stages_key_cycles = true,
     /* A read is not READ ONLY, which would forbid the codec's temporary tables. */
+    .script_start = "SET character_set_client = utf8mb4, character_set_connection = utf8mb4,"
+                    " time_zone = '+00:00', sql_mode = '" MARIADB_SQL_MODE ",STRICT_ALL_TABLES'",
     .begin = {[ACCESS_READ] =
                   "BEGIN NOT ATOMIC SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION; END",
               [ACCESS_WRITE] = "START TRANSACTION"},

@@ -269,6 +269,9 @@ const char *mariadb_limit_condition(const Session *session, const Column *column
 
 /* ---- create.c ---- */
 
+/* Whether AUTO_INCREMENT or a foreign key of the table would lack an index without this further one. */
+bool mariadb_needs_index(const Table *table, const Index *index);
+void mariadb_predict(const Session *session, Table *table, Arena *arena);
 void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps);
 void mariadb_add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena);
 const char *mariadb_create_index(const Session *session, const Table *table, const Index *index,

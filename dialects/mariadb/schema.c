@@ -160,6 +160,7 @@ const SchemaOps mariadb_schema = {
     .declare = mariadb_declare,
     .limit_condition = mariadb_limit_condition,
     .create = mariadb_create,
+    .predict = mariadb_predict,
     .add_properties = mariadb_add_properties,
     .revise = mariadb_revise,
     .rename_table = mariadb_rename_table,

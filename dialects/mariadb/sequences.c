@@ -169,6 +169,15 @@ static int64_t within_range(int64_t value)
     return value == INT64_MAX ? INT64_MAX - 1 : value == INT64_MIN ? INT64_MIN + 1 : value;
 }
 
+static const char *define(const Session *session, const Sequence *sequence, Arena *arena)
+{
+    return session_format(
+        session, arena, "CREATE SEQUENCE %T INCREMENT BY %q MINVALUE %q MAXVALUE %q START WITH %q CACHE %q%s",
+        &sequence->name, sequence->increment, within_range(sequence->minimum),
+        within_range(sequence->maximum), within_range(sequence->start), sequence->cache,
+        sequence->cycles ? " CYCLE" : "");
+}
+
 static bool create(Session *session, const Sequence *sequence, Error *error)
 {
     Arena arena = {0};
@@ -180,11 +189,7 @@ static bool create(Session *session, const Sequence *sequence, Error *error)
                               sequence->name.schema) &&
         (schemas > 0 || session_execute(session, error, "CREATE DATABASE %I", sequence->name.schema)) &&
         mariadb_ddl_session(session, &ddl_session, error) &&
-        session_execute(ddl_session, error,
-                        "CREATE SEQUENCE %T INCREMENT BY %q MINVALUE %q MAXVALUE %q START WITH %q CACHE %q%s",
-                        &sequence->name, sequence->increment, within_range(sequence->minimum),
-                        within_range(sequence->maximum), within_range(sequence->start), sequence->cache,
-                        sequence->cycles ? " CYCLE" : "");
+        session_execute(ddl_session, error, "%s", define(session, sequence, &arena));
     if (ok && session_in_transaction(session))
         mariadb_defer(session, DEFERRED_UNDO, &sequence->name,
                       session_format(session, &arena, "DROP SEQUENCE %T", &sequence->name));
@@ -206,4 +211,4 @@ static bool set(Session *session, const Sequence *sequence, Error *error)
 }
 
 const SequenceOps mariadb_sequences = {
-    .list = list, .find = find, .spell = spell, .create = create, .set = set};
+    .list = list, .find = find, .spell = spell, .define = define, .create = create, .set = set};

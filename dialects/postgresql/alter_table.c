@@ -1,13 +1,15 @@
 /*
- * Builds the statements that alter a target table after a schema change at the source. They run in one
- * transaction, with a lock timeout so that readers do not queue behind it for long.
+ * Builds the statements that alter a target table after a schema change at the source. They wait for locks
+ * only briefly, because readers queue behind them. An index is built, and a new constraint is validated,
+ * under locks that let readers in. CREATE INDEX CONCURRENTLY would wait for every long query, and leave an
+ * invalid index after a kill.
  */
 #include "dialects/postgresql/table_copy.h"
 
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
 
-#define SET_LOCK_TIMEOUT "SET LOCAL lock_timeout = '3s'"
+#include <string.h>
 
 typedef struct TableAlteration {
     Session *session;
@@ -19,9 +21,38 @@ typedef struct TableAlteration {
 
 static void add_step(const TableAlteration *alteration, const char *sql)
 {
-    if (alteration->revision->steps.count == 0)
-        revision_add_step(alteration->revision, SET_LOCK_TIMEOUT, alteration->arena);
-    revision_add_step(alteration->revision, sql, alteration->arena);
+    revision_add_step(alteration->revision,
+                      postgresql_protect_question_marks(alteration->session, sql, alteration->arena),
+                      alteration->arena);
+}
+
+/* Autovacuum gives way only to a lock that has waited for a second. No reader queues behind this one. */
+static void limit_waits(const TableAlteration *alteration)
+{
+    TextList *limits = &alteration->revision->limits;
+    Arena *arena = alteration->arena;
+    texts_add(arena, limits, "SET LOCAL lock_timeout = '3s'");
+    if (alteration->table->kind != TABLE_EXTERNAL)
+        texts_add(arena, limits,
+                  session_format(alteration->session, arena, "LOCK TABLE %T IN SHARE UPDATE EXCLUSIVE MODE",
+                                 &alteration->table->name));
+    texts_add(arena, limits, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT);
+}
+
+/* `clause` has a place for one name. */
+static void alter_later(const TableAlteration *alteration, StepList *steps, const char *clause,
+                        const char *name)
+{
+    Sql sql = session_sql(alteration->session);
+    sql_add(&sql, "ALTER TABLE %T ", &alteration->table->name);
+    sql_add(&sql, clause, name);
+    steps_add(steps, PHASE_TABLE, &sql, alteration->arena);
+}
+
+static void validate_later(const TableAlteration *alteration, const char *constraint)
+{
+    alter_later(alteration, &alteration->revision->validation, "VALIDATE CONSTRAINT %I", constraint);
+    alter_later(alteration, &alteration->revision->undo, "DROP CONSTRAINT %I", constraint);
 }
 
 static void alter(const TableAlteration *alteration, const char *format, ...)
@@ -139,6 +170,16 @@ static void store_virtual(const TableAlteration *alteration, const Column *old)
     alter(alteration, "RENAME COLUMN %I TO %I", stored.name, old->name);
 }
 
+/* SET NOT NULL keeps readers out while it reads the rows, unless a check proves that none is NULL. */
+static void set_not_null(const TableAlteration *alteration, const char *column)
+{
+    StepList *validation = &alteration->revision->validation;
+    alter(alteration, "ADD CONSTRAINT %I CHECK (%I IS NOT NULL) NOT VALID", REVISION_TEMPORARY_CHECK, column);
+    validate_later(alteration, REVISION_TEMPORARY_CHECK);
+    alter_later(alteration, validation, "ALTER %I SET NOT NULL", column);
+    alter_later(alteration, validation, "DROP CONSTRAINT %I", REVISION_TEMPORARY_CHECK);
+}
+
 /* A serial column is described as an identity, but has only a default. */
 static void change_column(const TableAlteration *alteration, const Column *old, const Column *now)
 {
@@ -155,19 +196,88 @@ static void change_column(const TableAlteration *alteration, const Column *old, 
         alter(alteration, "ALTER %I DROP NOT NULL", now->name);
     if (revision_retypes(old, now))
         retype(alteration, old, now);
+    if (now->default_kind != DEFAULT_NONE && revision_changes_default(old, now)) {
+        Sql clause = session_sql(alteration->session);
+        postgresql_add_default(&clause, now, alteration->arena);
+        alter(alteration, "ALTER %I SET%s", now->name, sql_finish(&clause, alteration->arena));
+    }
+    if (now->not_null && !old->not_null)
+        set_not_null(alteration, now->name);
 }
 
-/*
- * The checks are added NOT VALID, which saves a scan: the rows come from a source that has the same limits.
- */
+/* A range check is not validated: the rows come from a source that has the same limits. */
 static void add_checks(const TableAlteration *alteration)
 {
     for (size_t i = 0; i < alteration->revised->checks.count; i++) {
-        if (revision_keeps_check(alteration->table, &alteration->revised->checks.items[i]))
+        const Definition *check = &alteration->revised->checks.items[i];
+        const bool is_valid = !text_ends_fold(check->sql, NOT_VALID_SUFFIX);
+        if (revision_keeps_check(alteration->table, check))
             continue;
         Sql sql = session_sql(alteration->session);
-        definition_add_check(&sql, &alteration->revised->checks.items[i]);
-        alter(alteration, "ADD %s NOT VALID", sql_finish(&sql, alteration->arena));
+        definition_add_check(&sql, check);
+        alter(alteration, "ADD %s%s", sql_finish(&sql, alteration->arena), is_valid ? NOT_VALID_SUFFIX : "");
+        if (is_valid && !postgresql_is_range_check(check))
+            validate_later(alteration, check->name);
+    }
+}
+
+/* Adding a foreign key keeps out only writers. Dropping the one that it replaces keeps out readers too. */
+static void add_foreign_keys(const TableAlteration *alteration)
+{
+    const bool follows_others = alteration->revision->steps.count > 0;
+    for (size_t i = 0; i < alteration->revised->foreign_keys.count; i++) {
+        ForeignKey key = alteration->revised->foreign_keys.items[i];
+        if (revision_keeps_foreign_key(alteration->table, &key))
+            continue;
+        if (follows_others && key.name && !key.not_valid) {
+            key.not_valid = true;
+            validate_later(alteration, key.name);
+        }
+        Sql sql = session_sql(alteration->session);
+        definition_add_foreign_key(&sql, &key);
+        alter(alteration, "ADD %s", sql_finish(&sql, alteration->arena));
+    }
+}
+
+/* ADD CONSTRAINT would keep readers out while it builds the index, so it gets one that is built already. */
+static void add_key(const TableAlteration *alteration, const Index *index)
+{
+    Session *session = alteration->session;
+    Arena *arena = alteration->arena;
+    const TextList columns = index_columns(index, arena);
+    const char *terms =
+        index->definition ? strchr(index->definition, '(') : session_format(session, arena, "(%N)", &columns);
+    const char *deferral = !index->deferrable                             ? ""
+                           : text_ends_fold(terms, " INITIALLY DEFERRED") ? " DEFERRABLE INITIALLY DEFERRED"
+                                                                          : " DEFERRABLE";
+    terms = arena_copy(arena, terms, strlen(terms) - (index->definition ? strlen(deferral) : 0));
+    add_step(alteration,
+             session_format(session, arena, "CREATE UNIQUE INDEX %I ON %T %s%s", index->name,
+                            &alteration->table->name, terms,
+                            index->definition && index->nulls_equal ? " NULLS NOT DISTINCT" : ""));
+    alter(alteration, "ADD %s USING INDEX %I%s", index->primary ? "PRIMARY KEY" : "UNIQUE", index->name,
+          deferral);
+}
+
+static void add_indexes(const TableAlteration *alteration)
+{
+    const Table *revised = alteration->revised;
+    for (size_t i = 0; i < revised->indexes.count; i++) {
+        const Index *index = &revised->indexes.items[i];
+        if (revision_keeps_index(alteration->table, index))
+            continue;
+        const bool is_long = !index->is_key && postgresql_exceeds_btree(revised, index);
+        const char *lookup =
+            is_long ? postgresql_create_lookup_index(alteration->session, revised, index, alteration->arena)
+                    : NULL;
+        if (index->is_constraint && index->name && !index->special && !is_long &&
+            revised->kind == TABLE_PLAIN)
+            add_key(alteration, index);
+        else
+            add_step(alteration,
+                     postgresql_schema.create_index(alteration->session, revised, index, alteration->arena));
+        if (lookup)
+            add_step(alteration, lookup);
     }
 }
 
@@ -205,12 +315,10 @@ bool postgresql_revise(Session *session, const Table *table, const Table *revise
                        Revision *revision, Error *error)
 {
     const TableAlteration alteration = {session, table, revised, arena, revision};
+    limit_waits(&alteration);
     drop_constraints(&alteration);
-    const size_t untyped = revision->steps.count;
     if (!add_types(&alteration, error))
         return false;
-    if (untyped == 0 && revision->steps.count > 0)
-        revision_add_step(revision, SET_LOCK_TIMEOUT, arena);
     for (size_t i = 0; i < table->columns.count; i++)
         change_column(&alteration, &table->columns.items[i], &revised->columns.items[i]);
     for (size_t i = table->columns.count; i < revised->columns.count; i++) {
@@ -220,5 +328,7 @@ bool postgresql_revise(Session *session, const Table *table, const Table *revise
     }
     add_checks(&alteration);
     replace_short_btrees(&alteration);
+    add_indexes(&alteration);
+    add_foreign_keys(&alteration);
     return true;
 }

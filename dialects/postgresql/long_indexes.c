@@ -162,6 +162,48 @@ const char *postgresql_find_ordinary_index(const Session *session, const Table *
         session_format(session, arena, "%T", &table->name), sql_finish(&names, arena));
 }
 
+/* A digest of a column is described as that column. */
+static Index predict_long_index(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    Index made = *index;
+    made.primary = false;
+    made.terms.count = !index->unique && is_long(table, index, 0) ? 1 : index->terms.count;
+    made.terms.items = ARENA_ARRAY(arena, IndexTerm, made.terms.count);
+    for (size_t i = 0; i < made.terms.count; i++) {
+        IndexTerm *term = &made.terms.items[i];
+        *term = index->terms.items[i];
+        term->descending = term->descending && made.terms.count > 1;
+        if (!is_long(table, index, i) || (index->unique ? term->column != NULL : i == 0))
+            continue;
+        Sql sql = session_sql(session);
+        add_term(&sql, table, index, i, value_of(session, term, arena));
+        const char *text = sql_finish(&sql, arena);
+        term->column = NULL;
+        term->expression = arena_copy(arena, text, (size_t)(strrchr(text, ')') + 1 - text));
+    }
+    return made;
+}
+
+void postgresql_predict(const Session *session, Table *table, Arena *arena)
+{
+    for (size_t i = 0, count = table->indexes.count; i < count; i++) {
+        const Index index = table->indexes.items[i];
+        if (!postgresql_exceeds_btree(table, &index))
+            continue;
+        table->indexes.items[i] = predict_long_index(session, table, &index, arena);
+        if (!index.unique || !is_long(table, &index, 0))
+            continue;
+        IndexTerm *first = ARENA_NEW(arena, IndexTerm);
+        *first = index.terms.items[0];
+        first->descending = false;
+        *LIST_PUSH(arena, table->indexes) =
+            (Index){.name = arena_format(arena, "%s_%s_idx", table->name.name,
+                                         first->column ? first->column : "expr"),
+                    .terms = {first, 1},
+                    .where = index.where};
+    }
+}
+
 static bool rejects_row(const Index *index, const RowDesc *row_desc, const Value *row)
 {
     size_t size = 0;

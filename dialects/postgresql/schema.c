@@ -47,6 +47,8 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
         "  UNION ALL SELECT concat('i', indexrelid, indisvalid) FROM pg_index WHERE indrelid = id"
         "  UNION ALL SELECT concat('g', oid, ':', CASE WHEN tgisinternal AND tgconstraint <> 0 THEN xmin END)"
         "   FROM pg_trigger WHERE tgrelid = ANY (id || ARRAY(SELECT relid::oid FROM pg_partition_tree(id)))"
+        "  UNION ALL SELECT concat('k', oid, convalidated) FROM pg_constraint WHERE conrelid = id"
+        "  UNION ALL SELECT concat('d', oid) FROM pg_attrdef WHERE adrelid = id"
         "  UNION ALL SELECT concat('r', oid) FROM pg_rewrite WHERE ev_class = id"
         ") AS parts (part)",
         sql_finish(&list, arena));
@@ -110,6 +112,14 @@ void postgresql_add_column(Sql *sql, const Column *column)
         add_literal_default(sql, column);
 }
 
+void postgresql_add_default(Sql *sql, const Column *column, Arena *arena)
+{
+    if (column->default_kind == DEFAULT_LITERAL && !column->default_sql)
+        add_literal_default(sql, column);
+    else
+        sql_add(sql, " DEFAULT %s", column->default_sql ? column->default_sql : clock_default(column, arena));
+}
+
 static void create_schema(const TableBuilder *builder, const char *schema)
 {
     Sql sql = session_sql(builder->session);
@@ -168,8 +178,8 @@ static void add_computed_defaults(const TableBuilder *builder)
             column->generated || column->identity != IDENTITY_NONE)
             continue;
         Sql sql = alter(builder);
-        sql_add(&sql, "ALTER %I SET DEFAULT %s", column->name,
-                column->default_sql ? column->default_sql : clock_default(column, builder->arena));
+        sql_add(&sql, "ALTER %I SET", column->name);
+        postgresql_add_default(&sql, column, builder->arena);
         steps_add(builder->steps, PHASE_INDEXES, &sql, builder->arena)->optional =
             arena_format(builder->arena, "the default of %s", column->name);
     }
@@ -221,7 +231,7 @@ static void add_lookup_indexes(const TableBuilder *builder)
     }
 }
 
-static bool is_range_check(const Definition *check)
+bool postgresql_is_range_check(const Definition *check)
 {
     return check->name && text_starts(check->name, "dpr_limit_");
 }
@@ -232,7 +242,7 @@ static void add_range_checks(const TableBuilder *builder)
     Sql sql = alter(builder);
     size_t count = 0;
     for (size_t i = 0; i < builder->table->checks.count; i++) {
-        if (!is_range_check(&builder->table->checks.items[i]))
+        if (!postgresql_is_range_check(&builder->table->checks.items[i]))
             continue;
         sql_add_item(&sql, count++, ", ", "ADD ");
         definition_add_check(&sql, &builder->table->checks.items[i]);
@@ -259,7 +269,7 @@ static void add_constraints(const TableBuilder *builder)
     add_lookup_indexes(builder);
     add_range_checks(builder);
     for (size_t i = 0; i < table->checks.count; i++) {
-        if (is_range_check(&table->checks.items[i]))
+        if (postgresql_is_range_check(&table->checks.items[i]))
             continue;
         Sql sql = alter(builder);
         sql_add(&sql, "ADD ");
@@ -294,6 +304,11 @@ static const char *protect_question_marks(const TableBuilder *builder, const cha
                 builder->session, builder->arena, "DO %L",
                 session_format(builder->session, builder->arena, "BEGIN EXECUTE %L; END", statement));
     return statement;
+}
+
+const char *postgresql_protect_question_marks(const Session *session, const char *statement, Arena *arena)
+{
+    return protect_question_marks(&(TableBuilder){.session = session, .arena = arena}, statement);
 }
 
 void postgresql_create_type(const Session *session, const Definition *type, Arena *arena, StepList *steps)
@@ -480,6 +495,7 @@ const SchemaOps postgresql_schema = {
     .declare = postgresql_declare,
     .limit_condition = postgresql_limit_condition,
     .create = create,
+    .predict = postgresql_predict,
     .add_properties = add_properties,
     .check_foreign_key = check_foreign_key,
     .revise = postgresql_revise,

@@ -134,18 +134,27 @@ static bool find(Session *session, const Name *name, Arena *arena, Sequence **se
     return read_sequence(session, &rows, 0, arena, *sequence, error);
 }
 
+static const char *define(const Session *session, const Sequence *sequence, Arena *arena)
+{
+    return session_format(
+        session, arena,
+        "CREATE SEQUENCE %T AS int%d INCREMENT BY %q MINVALUE %q MAXVALUE %q START WITH %q CACHE %q%s",
+        &sequence->name, sequence->bytes, sequence->increment, sequence->minimum, sequence->maximum,
+        sequence->start, sequence->cache, sequence->cycles ? " CYCLE" : "");
+}
+
 static bool create(Session *session, const Sequence *sequence, Error *error)
 {
+    Arena arena = {0};
     int64_t schemas = 0;
-    return session_query_integer(session, &schemas, error,
-                                 "SELECT count(*) FROM pg_namespace WHERE nspname = %L",
-                                 sequence->name.schema) &&
-           (schemas > 0 || session_execute(session, error, "CREATE SCHEMA %I", sequence->name.schema)) &&
-           session_execute(
-               session, error,
-               "CREATE SEQUENCE %T AS int%d INCREMENT BY %q MINVALUE %q MAXVALUE %q START WITH %q CACHE %q%s",
-               &sequence->name, sequence->bytes, sequence->increment, sequence->minimum, sequence->maximum,
-               sequence->start, sequence->cache, sequence->cycles ? " CYCLE" : "");
+    const bool ok =
+        session_query_integer(session, &schemas, error,
+                              "SELECT count(*) FROM pg_namespace WHERE nspname = %L",
+                              sequence->name.schema) &&
+        (schemas > 0 || session_execute(session, error, "CREATE SCHEMA %I", sequence->name.schema)) &&
+        session_execute(session, error, "%s", define(session, sequence, &arena));
+    arena_free(&arena);
+    return ok;
 }
 
 static bool set(Session *session, const Sequence *sequence, Error *error)
@@ -182,5 +191,10 @@ bool postgresql_advance_counter(Session *session, const Table *table, const Colu
         column->sequence);
 }
 
-const SequenceOps postgresql_sequences = {
-    .list = list, .find = find, .spell = spell, .create = create, .set = set, .ownership = ownership};
+const SequenceOps postgresql_sequences = {.list = list,
+                                          .find = find,
+                                          .spell = spell,
+                                          .define = define,
+                                          .create = create,
+                                          .set = set,
+                                          .ownership = ownership};

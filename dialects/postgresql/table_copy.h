@@ -83,12 +83,18 @@ const char *postgresql_create_lookup_index(const Session *session, const Table *
 /* Returns a query that finds an ordinary unique index on the same columns. */
 const char *postgresql_find_ordinary_index(const Session *session, const Table *table, const Index *index,
                                            Arena *arena);
+void postgresql_predict(const Session *session, Table *table, Arena *arena);
 bool postgresql_replace_short_indexes(Session *session, const RowDesc *row_desc, const Value *row,
                                       const Error *refusal, Arena *arena, TextList *changes, Error *error);
 /* Returns the column whose digest this index expression computes, or NULL. */
 const char *postgresql_digested_column(const char *expression, Arena *arena);
 
 /* schema.c */
+/* " DEFAULT ...", for a column that has one. */
+void postgresql_add_default(Sql *sql, const Column *column, Arena *arena);
+bool postgresql_is_range_check(const Definition *check);
+/* The statement in a form in which no driver takes an operator for a parameter marker. */
+const char *postgresql_protect_question_marks(const Session *session, const char *statement, Arena *arena);
 void postgresql_add_prerequisites(const Session *session, const Table *table, Arena *arena, StepList *steps);
 
 #endif

@@ -21,6 +21,39 @@ static void add_columns(const Session *session, const Table *table, const Table 
     }
 }
 
+static void change_indexes(const Session *session, const Table *table, const Table *revised, Arena *arena,
+                           Revision *revision)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (!revision_keeps_index(revised, &table->indexes.items[i]))
+            revision_add_step(revision,
+                              session_format(session, arena, "DROP INDEX %I", table->indexes.items[i].name),
+                              arena);
+    for (size_t i = 0; i < revised->indexes.count; i++)
+        if (!revision_keeps_index(table, &revised->indexes.items[i]))
+            revision_add_step(revision,
+                              sqlite_schema.create_index(session, revised, &revised->indexes.items[i], arena),
+                              arena);
+}
+
+static bool lacks_key_of(const Table *table, const Table *other)
+{
+    for (size_t i = 0; i < other->indexes.count; i++)
+        if (sqlite_is_in_definition(&other->indexes.items[i]) &&
+            !revision_keeps_index(table, &other->indexes.items[i]))
+            return true;
+    return false;
+}
+
+static bool needs_rebuild(const Table *table, const Table *revised)
+{
+    for (size_t i = table->columns.count; i < revised->columns.count; i++)
+        if (revised->columns.items[i].generated && revised->columns.items[i].stored)
+            return true;
+    return !revision_only_adds(table, revised) || lacks_key_of(table, revised) ||
+           lacks_key_of(revised, table);
+}
+
 /*
  * Clears each identity that the new definition cannot have: only an INTEGER PRIMARY KEY can be one. Returns
  * whether the table is still AUTOINCREMENT.
@@ -61,7 +94,7 @@ static void rebuild(const Session *session, const Table *table, const Table *rev
 
     revision_add_step(revision, revision_rename_table(session, name, OLD_TABLE, arena), arena);
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (!table->indexes.items[i].is_constraint)
+        if (!sqlite_is_in_definition(&table->indexes.items[i]))
             revision_add_step(revision,
                               session_format(session, arena, "DROP INDEX %I", table->indexes.items[i].name),
                               arena);
@@ -103,8 +136,9 @@ bool sqlite_revise(Session *session, const Table *table, const Table *revised, A
                    Revision *revision, Error *error)
 {
     Rows triggers;
-    if (revision_only_adds(table, revised)) {
+    if (!needs_rebuild(table, revised)) {
         add_columns(session, table, revised, arena, revision);
+        change_indexes(session, table, revised, arena, revision);
         return true;
     }
     bool edited = false;

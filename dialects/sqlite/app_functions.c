@@ -337,5 +337,5 @@ bool sqlite_describe_for_copy(Session *session, Session *target, Table *table, A
      */
     table->resolves_conflicts = false;
     return filter_collations(&f) && filter_generated(&f) && filter_checks(&f) && filter_indexes(&f) &&
-           drop_broken_checks(&f, session);
+           (table->trusts_rows || drop_broken_checks(&f, session));
 }

@@ -255,6 +255,9 @@ void sqlite_read_default(const char *sql, Column *column, Arena *arena)
         const char *sql;
         DefaultKind kind;
     } known[] = {
+        {"datetime('now', 'localtime')", DEFAULT_CURRENT_TIMESTAMP},
+        {"date('now', 'localtime')", DEFAULT_CURRENT_DATE},
+        {"time('now', 'localtime')", DEFAULT_CURRENT_TIME},
         {"NULL", DEFAULT_NONE},
         {"CURRENT_TIMESTAMP", DEFAULT_CURRENT_TIMESTAMP},
         {"datetime('now')", DEFAULT_CURRENT_TIMESTAMP},
@@ -275,6 +278,7 @@ void sqlite_read_default(const char *sql, Column *column, Arena *arena)
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (text_equal_fold(text, known[i].sql)) {
             column->default_kind = known[i].kind;
+            column->default_is_local = text_contains_fold(text, "localtime");
             return;
         }
     }

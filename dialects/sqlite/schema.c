@@ -145,7 +145,7 @@ void sqlite_add_column(Sql *sql, const Table *table, const Column *column)
         add_default(sql, column);
 }
 
-static bool is_inline(const Index *index)
+bool sqlite_is_in_definition(const Index *index)
 {
     return index->primary || index->constraint_tail || (index->is_constraint && !index->name);
 }
@@ -203,7 +203,7 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
         add_checks(&sql, table, &table->columns.items[i], arena);
     }
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (is_inline(&table->indexes.items[i]))
+        if (sqlite_is_in_definition(&table->indexes.items[i]))
             add_key(&sql, table, &table->indexes.items[i]);
     add_checks(&sql, table, NULL, arena);
     for (size_t i = 0; i < table->foreign_keys.count; i++) {
@@ -220,7 +220,7 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
 
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
-        if (is_inline(index))
+        if (sqlite_is_in_definition(index))
             continue;
         /* A foreign key cannot be written before the unique index that it refers to exists. */
         const bool needed_first = index->unique && index_is_plain(index) && table->referenced_by.count > 0;

@@ -128,6 +128,8 @@ bool sqlite_find_change_number(Session *session, int64_t synchpoint, int64_t *nu
 
 /* ---- schema.c ---- */
 
+/* Whether the index is part of the CREATE TABLE, and has no statement of its own. */
+bool sqlite_is_in_definition(const Index *index);
 void sqlite_add_column(Sql *sql, const Table *table, const Column *column);
 
 /* ---- alter_table.c ---- */

@@ -398,7 +398,8 @@ static bool run(Cycle *cycle, Error *error)
         return applied;
     const bool wrote = cycle->progress.version != version;
     cycle->waiting = !wrote && cycle->mixed_starts;
-    return wrote || cycle->waiting || finish_without_block(cycle, error);
+    return cycle->waiting ||
+           ((wrote || finish_without_block(cycle, error)) && follow_schema_tighten(cycle, error));
 }
 
 static bool is_time_to_acknowledge(SetRunner *runner, const Session *source)

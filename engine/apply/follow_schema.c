@@ -5,6 +5,7 @@
 #include "engine/capture/capture.h"
 #include "engine/schema/constraints.h"
 #include "engine/schema/follow_columns.h"
+#include "engine/schema/follow_constraints.h"
 #include "engine/schema/follow_tables.h"
 
 #include <xxhash.h>
@@ -15,6 +16,8 @@
  * worker acts only on changes that have lasted this long.
  */
 #define STABLE_TIME (2 * SECOND)
+/* How long a target is left alone after its locks have kept an index or a constraint from being added. */
+#define BUSY_TARGET_PAUSE (10 * SECOND)
 
 /* Checking for changed tables takes at most 1/N of a worker's time. */
 enum {
@@ -123,6 +126,50 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
     runner->needs_another_cycle =
         runner->needs_another_cycle || (follow.unfinished && follow.refresh_requested);
     *changed = follow.changed && !follow.shown;
+    return true;
+}
+
+static PlannedTables list_planned(Cycle *cycle)
+{
+    PlannedTables tables = {0};
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        *LIST_PUSH(&cycle->arena, tables) =
+            (PlannedTable){state->member, &state->plan->member, state->source->registered.extension->lineage};
+    }
+    return tables;
+}
+
+bool follow_schema_loosen(Cycle *cycle, bool *changed, Error *error)
+{
+    SetPlan *plan = &cycle->runner->plan;
+    cycle->plan_is_newer = !plan->is_loosened;
+    if (plan->is_loosened || cycle->subscription->ctx->dry_run)
+        return true;
+    const PlannedTables tables = list_planned(cycle);
+    if (!follow_constraints_loosen(cycle->subscription, &tables, &cycle->runner->lacks_constraints, error))
+        return false;
+    plan->is_loosened = true;
+    *changed = cycle->runner->lacks_constraints;
+    return true;
+}
+
+bool follow_schema_tighten(Cycle *cycle, Error *error)
+{
+    SetRunner *runner = cycle->runner;
+    if (!runner->lacks_constraints || cycle->plan_is_newer || cycle->limited_by_event ||
+        cycle->progress.synchpoint < cycle->goal || clock_ticks() < runner->constraints_due_at)
+        return true;
+    const PlannedTables tables = list_planned(cycle);
+    runner->lacks_constraints = !follow_constraints_finish(cycle->subscription, &tables, error);
+    if (!runner->lacks_constraints)
+        return true;
+    if (error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED)
+        return false;
+    runner->constraints_due_at = clock_ticks() + BUSY_TARGET_PAUSE;
+    error_advise(error, "The rows have arrived, and a later cycle tries that again.");
+    log_error(cycle->subscription->ctx->log, SEVERITY_WARNING, error);
+    error_clear(error);
     return true;
 }
 

@@ -15,6 +15,13 @@ MUST_CHECK bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, 
 /* Follows changed columns. The cycle must have its members, with their capture up to date. */
 MUST_CHECK bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error);
 /*
+ * For a new plan: drops the constraints that the sources have lost. The set is to be read again if there is
+ * more to follow, so that the goal includes every change that is older than a new constraint.
+ */
+MUST_CHECK bool follow_schema_loosen(Cycle *cycle, bool *changed, Error *error);
+/* After the backlog: adds the sources' new indexes and constraints. A target that is busy gets them later. */
+MUST_CHECK bool follow_schema_tighten(Cycle *cycle, Error *error);
+/*
  * After a constraint of the target has refused the cycle's rows: drops it if the source has no such
  * constraint.
  */

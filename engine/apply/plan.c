@@ -1,6 +1,7 @@
 #include "engine/apply/plan.h"
 
 #include "engine/capture/registration_options.h"
+#include "engine/schema/outdated_member.h"
 
 static void add_text(Buffer *signature, const char *text)
 {
@@ -109,6 +110,8 @@ static bool plan_members(Cycle *cycle, SetPlan *plan, Error *error)
         if (!plan_member(cycle, state, &plan->arena, planned, error))
             return false;
         warn_of_new_columns(state, &planned->member.mapping);
+        outdated_member_warn(cycle->subscription, &(MemberRows){*state->member, state->columns},
+                             &planned->member.source, &cycle->arena, &cycle->warned);
         *LIST_PUSH(&cycle->arena, mappings) = &planned->member.mapping;
         plan->deferred_constraints =
             plan->deferred_constraints || defers_constraints(planned->member.source.table);

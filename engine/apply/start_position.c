@@ -230,6 +230,12 @@ bool start_position_find(Cycle *cycle, Error *error)
         if (!read_set(cycle, &changed, error) ||
             (!changed && !cycle->waiting && cycle->members.count > 0 && !update_plan(cycle, &changed, error)))
             return false;
+        if (changed || cycle->waiting || cycle->members.count == 0)
+            continue;
+        if (!plan_update(cycle, error) || !follow_schema_loosen(cycle, &changed, error))
+            return false;
+        /* New constraints can wait for a later cycle, and rows should not. */
+        changed = changed && reads + 1 < MOST_READS;
     }
     if (cycle->waiting)
         cycle->members.count = 0;

@@ -44,6 +44,7 @@ typedef struct SetPlan {
     bool deferred_constraints; /* some source table has deferrable constraints */
     bool reads_ccd;            /* some member reads a CCD */
     bool suits_triggers;       /* the source has been told which members are plain copies */
+    bool is_loosened;          /* the targets have lost the constraints that their sources have lost */
 } SetPlan;
 
 /* The lease under which a process runs its sets. */
@@ -98,6 +99,8 @@ typedef struct SetRunner {
     int64_t acknowledge_at;  /* the next time; 0 until that is chosen */
     int postponements;       /* of acknowledgements, in a row */
     int64_t trail_pruned_at;
+    bool lacks_constraints;     /* follow_constraints_finish() has work */
+    int64_t constraints_due_at; /* by clock_ticks(): when a target that was busy is altered again */
 } SetRunner;
 
 /* One member in one cycle. */
@@ -151,6 +154,7 @@ struct Cycle {
     bool is_recorded;      /* not just a poll: it runs the statements, and gets a trail row */
     bool waiting;          /* it does nothing, as it waits for a CCD or a schema change */
     bool limited_by_event; /* an event has lowered the goal */
+    bool plan_is_newer;    /* the plan may have constraints that are newer than the goal */
 
     /* Advanced by each block. */
     ProgressRow progress; /* as stored at the target */
@@ -159,6 +163,7 @@ struct Cycle {
     bool mixed_starts; /* some members start elsewhere than the progress row, so the backlog must be one block
                         */
     bool must_write;   /* a block is due even without changes */
+    TextList warned;   /* see outdated_member_warn() */
     SkipState skips;
     CycleResult result;
 

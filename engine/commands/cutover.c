@@ -6,6 +6,7 @@
 #include "engine/commands/replicate.h"
 #include "engine/load/table_selection.h"
 #include "engine/load/target_table.h"
+#include "engine/schema/differences.h"
 #include "engine/service/launcher.h"
 #include "engine/setup/removal.h"
 #include "engine/setup/replication_plan.h"
@@ -395,12 +396,42 @@ static bool warn_of_other_tables(const Cutover *cutover, Error *error)
     return true;
 }
 
+/* A difference refuses no cutover: a target may have a schema of its own on purpose. */
+static bool list_differences(const Cutover *cutover, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    const Log *log = subscription->ctx->log;
+    Arena *arena = cutover->arena;
+    SchemaDifferences differences = {.reads_rows = cutover->request->verify};
+    if (!schema_differences_of_set(subscription, NULL, &differences, error)) {
+        if (error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED)
+            return false;
+        error_prefix(error, "the schemas could not be compared");
+        log_error(log, SEVERITY_WARNING, error);
+        error_clear(error);
+        return true;
+    }
+    for (size_t i = 0; log->message && i < differences.notes.count; i++)
+        log->message(log->context, SEVERITY_NOTICE, differences.notes.items[i]);
+    for (size_t i = 0; i < differences.count; i++)
+        log_warning(log, MSG_SCHEMA_DIFFERS, "%s %s.", differences.items[i].table, differences.items[i].text);
+    if (differences.count > 0)
+        log_warning(
+            log, MSG_SCHEMA_DIFFERS,
+            "For the SQL that closes %s, run this with the options of 'dpr replicate': dpr diff %s %s",
+            differences.count == 1 ? "that difference" : "these differences",
+            text_shell_word(arena, subscription->source->address.label),
+            text_shell_word(arena, subscription->target->address.label));
+    return true;
+}
+
 /* The first cycle may add tables that are new at the source, so the plan is made again after it. */
 static bool end_replication(Cutover *cutover, Summary *summary, Error *error)
 {
     bool overtaken = false;
     return run_cycle(cutover, false, &overtaken, summary, error) && plan_cutover(cutover, error) &&
            list_sources(cutover, error) && warn_of_other_tables(cutover, error) &&
+           list_differences(cutover, error) &&
            (!cutover->request->verify || verify_targets(cutover, error)) &&
            detach_when_quiet(cutover, summary, error);
 }

@@ -163,6 +163,7 @@ static MemberRequest merge_request(const MemberAlteration *alteration, const Mem
     MemberRequest request = stored_request(alteration);
     Predicates predicates = predicates_split(request.where, rules, arena);
     request.check_format = asked->check_format;
+    request.alter_target = asked->alter_target;
     if (given & PART_ADDED) {
         add_columns(asked, arena, &request);
         given &= ~(unsigned)(PART_COLUMNS | PART_RENAMED | PART_CALCULATED);
@@ -278,6 +279,12 @@ bool member_command_alter(Context *ctx, const SetName *set, const MemberRequest 
         given != PART_KEY_CHANGE && !member_has_history(old) && old->state != MEMBER_DISABLED;
     member->create_target = old->create_target;
     member->lower_names = old->lower_names;
+    member->constraints = old->constraints;
+    if (!(given & PART_COLUMNS) || (given & PART_ADDED))
+        member->column_choice =
+            old->all_columns || outdated_member_wants_all(&subscription.set, &alteration.old, draft->arena)
+                ? COLUMNS_ALL
+                : COLUMNS_LISTED;
     member->all_columns = !(given & ~(unsigned)PART_WHERE) && old->all_columns;
     member->state = reloads ? MEMBER_NEW : old->state;
     member->ticket = reloads ? NULL : old->ticket;

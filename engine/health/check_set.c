@@ -9,9 +9,15 @@
 #include "engine/capture/registry.h"
 #include "engine/mapping/mapping.h"
 #include "engine/mapping/member_plan.h"
+#include "engine/schema/differences.h"
+#include "engine/schema/outdated_member.h"
 #include "engine/subscription.h"
 
 #include <inttypes.h>
+
+enum {
+    MOST_DIFFERENCES = 10
+};
 
 static const char *set_command(const SetCheck *set, const char *words, Arena *arena)
 {
@@ -167,6 +173,41 @@ static bool check_member(const SetCheck *set, const Subscription *subscription, 
            mapping_check_own_columns(mapping, error);
 }
 
+/* These are notes, since rows arrive all the same. A missing table or column has been reported already. */
+static bool check_schemas(const SetCheck *set, const Subscription *subscription, const MemberColumns *columns,
+                          Diagnostics *diagnostics, Error *error)
+{
+    Arena *arena = diagnostics->arena;
+    SchemaDifferences differences = {0};
+    LackingMembers lacking;
+    if (!outdated_members_find(subscription->source, set->report.set, set->control_label,
+                               &set->report.members, columns, arena, &lacking, error) ||
+        !schema_differences_of_set(subscription, NULL, &differences, error))
+        return false;
+    for (size_t i = 0; i < lacking.count; i++)
+        diagnostics_note(diagnostics, MSG_COLUMN_LACKING,
+                         arena_format(arena, "To add that, run: %s", lacking.items[i].command), "%s",
+                         lacking.items[i].text);
+    TextList texts = {0};
+    TextList missing = {0};
+    for (size_t i = 0; i < differences.count; i++) {
+        const SchemaDifference *difference = &differences.items[i];
+        if (text_equal(difference->object, "table"))
+            texts_add(arena, &missing, difference->table);
+        if (texts_find(&missing, difference->table) == NOT_FOUND)
+            texts_add(arena, &texts, arena_format(arena, "%s %s", difference->table, difference->text));
+    }
+    const size_t unlisted = texts.count > MOST_DIFFERENCES ? texts.count - MOST_DIFFERENCES : 0;
+    texts.count -= unlisted;
+    if (texts.count > 0)
+        diagnostics_note(diagnostics, MSG_SCHEMA_DIFFERS,
+                         arena_format(arena, "For the SQL that closes each difference, run: %s",
+                                      schema_differences_command(subscription, arena)),
+                         "%s%s", texts_join(arena, &texts, "; "),
+                         unlisted > 0 ? arena_format(arena, "; and %zu more", unlisted) : "");
+    return true;
+}
+
 bool check_set(Context *ctx, const SetCheck *set, Diagnostics *diagnostics, Error *error)
 {
     const SetRow *row = set->report.set;
@@ -194,6 +235,12 @@ bool check_set(Context *ctx, const SetCheck *set, Diagnostics *diagnostics, Erro
             diagnostics_take_error(diagnostics, DIAGNOSTIC_PROBLEM, error);
         }
         fit += diagnostics->raised == before;
+    }
+    if (!check_schemas(set, &subscription, &columns, diagnostics, error)) {
+        if (error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED)
+            return false;
+        error_prefix(error, "the schemas could not be compared");
+        diagnostics_take_error(diagnostics, DIAGNOSTIC_NOTE, error);
     }
     if (members->count == 0)
         diagnostics_note(diagnostics, MSG_NOT_SET_UP, "Add some with 'dpr member add'.", "it has no members");

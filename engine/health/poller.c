@@ -39,6 +39,7 @@ typedef struct ServerPoll {
     TimedTask *timed_task;
     const char *server;
     const char *control_id;
+    const char *control; /* its label, if the source is to be asked for columns that members lack */
     bool started;
     struct {
         SetQuery *items;
@@ -107,6 +108,8 @@ static bool ask_server(Context *ctx, void *task, Error *error)
         log_progress(ctx->log, (Progress){0});
         query->result =
             status_read_server(session, query->side, poll->control_id, &query->report, &ctx->arena);
+        if (poll->control && query->side == SERVER_SOURCE && !query->result.error)
+            query->result.lacking = status_find_lacking(session, poll->control, &query->report, &ctx->arena);
     }
     return true;
 }
@@ -123,7 +126,7 @@ static ServerPoll *poll_of(const char *server, TimedTask *status_task, ServerPol
     return poll;
 }
 
-static ServerPolls plan_polls(TimedTask *status_task, StatusReport *status)
+static ServerPolls plan_polls(const Poller *poller, TimedTask *status_task, StatusReport *status)
 {
     Arena *arena = &timed_task_context(status_task)->arena;
     ServerPolls polls = {0};
@@ -134,6 +137,7 @@ static ServerPolls plan_polls(TimedTask *status_task, StatusReport *status)
         for (ServerRole side = SERVER_SOURCE; side < SERVER_ROLES; side++) {
             ServerPoll *poll = poll_of(servers[side], status_task, &polls);
             poll->control_id = status->control_id;
+            poll->control = poller->finds_lacking ? status->control : NULL;
             *LIST_PUSH(arena, poll->queries) =
                 (SetQuery){.report = *report, .side = side, .destination = places[side]};
         }
@@ -158,8 +162,15 @@ static void store_results(const ServerPoll *poll, const Error *failure, Arena *a
     for (size_t i = 0; i < poll->queries.count; i++) {
         const SetQuery *query = &poll->queries.items[i];
         *query->destination = failure ? status_failed(message) : query->result;
-        if (!failure)
-            query->destination->error = arena_text(arena, query->result.error);
+        if (failure)
+            continue;
+        query->destination->error = arena_text(arena, query->result.error);
+        query->destination->lacking = (LackingMembers){0};
+        for (size_t m = 0; m < query->result.lacking.count; m++) {
+            const LackingMember *member = &query->result.lacking.items[m];
+            *LIST_PUSH(arena, query->destination->lacking) =
+                (LackingMember){arena_text(arena, member->text), arena_text(arena, member->command)};
+        }
     }
 }
 
@@ -223,7 +234,7 @@ bool poller_poll(Poller *poller, Error *error)
     timed_task_start(status_task, ask_control, query);
     bool ok = timed_task_await(status_task, poller->control, poller->timeout, log, error);
     if (ok) {
-        const ServerPolls polls = plan_polls(status_task, &query->status);
+        const ServerPolls polls = plan_polls(poller, status_task, &query->status);
         run_polls(poller, &polls, arena);
         ok = log_may_continue(log, error);
     }

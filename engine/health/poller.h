@@ -17,6 +17,7 @@ typedef struct Poller {
     const char *typed;
     const char *control; /* the control server's name without a password */
     int64_t timeout;
+    bool finds_lacking;     /* it also asks the sources for columns that members lack */
     StatusReport status;    /* of the last poll that succeeded; worst first */
     int64_t seen_at;        /* when that poll ended; NO_NUMBER before the first */
     TimedTask *status_task; /* owns the memory of `status` */

@@ -38,6 +38,16 @@ static bool read_set(Context *ctx, Session *control, SetRow *set, SetReport *rep
         !lease_row_read(control, set->qualifier, &ctx->arena, &lease, error) ||
         !members_read(control, set, &ctx->arena, &report->members, error))
         return false;
+    bool may_lack = false;
+    for (size_t i = 0; i < report->members.count; i++)
+        may_lack = may_lack || (!report->members.items[i].all_columns &&
+                                report->members.items[i].column_choice != COLUMNS_LISTED);
+    if (may_lack && !member_columns_read(control, set, &ctx->arena, &report->columns, error)) {
+        if (error->kind == ERROR_CONNECTION)
+            return false;
+        error_clear(error);
+        report->columns = (MemberColumns){0};
+    }
     report->read_at = clock_now();
     report->apply = lease_may_be_held(lease) ? lease : NULL;
     report->last_seen = lease && lease->heartbeat > set->last_run ? lease->heartbeat : set->last_run;
@@ -68,7 +78,7 @@ bool status_read(Context *ctx, const char *control, StatusReport *status, Error 
 
 ServerStatus status_failed(const char *message)
 {
-    return (ServerStatus){message, NO_NUMBER, NO_NUMBER, NO_NUMBER};
+    return (ServerStatus){message, NO_NUMBER, NO_NUMBER, NO_NUMBER, {0}};
 }
 
 ServerStatus status_read_server(Session *server, ServerRole side, const char *control_id,
@@ -80,12 +90,14 @@ ServerStatus status_read_server(Session *server, ServerRole side, const char *co
     ServerStatus status = status_failed(NULL);
     Backlog backlog = {NO_NUMBER, NO_NUMBER};
     Error error = {0};
+    const ServerRow *format = NULL;
     const bool ok =
         side == SERVER_SOURCE
             ? backlog_measure(server, control_id, set, &report->members, &backlog, &error) &&
                   (!two_way || conflicts_count(server, &key, &status.kept, &error))
             : skipped_count(server, &key, &status.kept, &error) &&
-                  (!two_way || backlog_measure_replica(server, control_id, set, NULL, &backlog, &error));
+                  (!two_way || (catalog_find(server, arena, &format, &error) &&
+                                backlog_measure_replica(server, control_id, set, NULL, &backlog, &error)));
     if (!ok) {
         status = status_failed(error_describe(&error, arena));
     } else if (backlog.changes != NO_NUMBER) {
@@ -94,6 +106,17 @@ ServerStatus status_read_server(Session *server, ServerRole side, const char *co
     }
     error_clear(&error);
     return status;
+}
+
+LackingMembers status_find_lacking(Session *source, const char *control, const SetReport *report,
+                                   Arena *arena)
+{
+    LackingMembers lacking = {0};
+    Error error = {0};
+    if (report->columns.count > 0 && !outdated_members_find(source, report->set, control, &report->members,
+                                                            &report->columns, arena, &lacking, &error))
+        error_clear(&error);
+    return lacking;
 }
 
 static bool has_work_waiting(const SetRow *set, const Members *members)

@@ -8,6 +8,7 @@
 #include "catalog/control.h"
 #include "catalog/source.h"
 #include "engine/context.h"
+#include "engine/schema/outdated_member.h"
 
 /* The worst state comes first. */
 typedef enum SetState {
@@ -32,11 +33,13 @@ typedef struct ServerStatus {
     int64_t waiting;   /* changes captured there and not yet applied; a target has them only as a replica */
     int64_t lag;       /* the age of the oldest of them, in microseconds */
     int64_t kept;      /* the number of a master's conflicts, or of a target's skipped rows */
+    LackingMembers lacking; /* from status_find_lacking() */
 } ServerStatus;
 
 typedef struct SetReport {
     const SetRow *set;
     Members members;
+    MemberColumns columns; /* read only if a member may have been added with COLUMN(*ALL) */
     const char *error;     /* of the last cycle, as a whole message; or NULL */
     const LeaseRow *apply; /* the process that runs its qualifier; NULL where none does */
     int64_t last_seen;     /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */
@@ -69,6 +72,9 @@ typedef enum Health {
 MUST_CHECK bool status_read(Context *ctx, const char *control, StatusReport *status, Error *error);
 ServerStatus status_read_server(Session *server, ServerRole side, const char *control_id,
                                 const SetReport *report, Arena *arena);
+/* The members that lack columns of their sources. It describes tables, and ignores what it cannot read. */
+LackingMembers status_find_lacking(Session *source, const char *control, const SetReport *report,
+                                   Arena *arena);
 /* Returns the status of a server that could not be asked. */
 ServerStatus status_failed(const char *message);
 /* Gives each set its state and its lag, and sorts the worst first. */

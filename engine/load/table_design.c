@@ -136,7 +136,7 @@ static void carry_default(const TableDesigner *d, const MappedColumn *mapped, Co
 }
 
 /* False where the column draws from no sequence that the target gets. */
-static bool carry_sequence_default(const TableDesigner *d, const MappedColumn *mapped, const Column *column)
+static bool carry_sequence_default(const TableDesigner *d, const MappedColumn *mapped, Column *column)
 {
     Session *target = d->write_set->target;
     const SequencePairs *pairs = d->table_write->sequences;
@@ -145,6 +145,10 @@ static bool carry_sequence_default(const TableDesigner *d, const MappedColumn *m
                           : NULL;
     if (!sql)
         return false;
+    if (d->write_set->only_designs) {
+        column->default_kind = DEFAULT_EXPRESSION;
+        column->default_sql = column->sequence = sql;
+    }
     *LIST_PUSH(d->arena, d->table->properties) = (Property){
         .label = arena_format(d->arena, "the default of %s", column->name),
         .head = target->dialect->formats->alter_table,
@@ -293,19 +297,26 @@ static NameList reserved_names(const TableDesigner *d)
     return names;
 }
 
+bool table_design_name_index(Session *target, const Name *table, const char *wanted, const NameList *reserved,
+                             Arena *arena, const char **name, Error *error)
+{
+    return naming_invent(target, table->schema, wanted, 0, reserved, arena, name, error) &&
+           (text_starts(wanted, *name) ||
+            naming_invent(target, table->schema, arena_format(arena, "%s_%s", table->name, wanted), 0,
+                          reserved, arena, name, error));
+}
+
 static bool name_index(const TableDesigner *d, const char *wanted, const char **name, Error *error)
 {
+    *name = wanted;
+    if (d->write_set->only_designs)
+        return true;
     Arena scratch = {0};
     TableDesigner temporary = *d;
     temporary.arena = &scratch;
     const NameList reserved = reserved_names(&temporary);
-    Session *target = d->write_set->target;
-    const char *schema = d->table->name.schema;
-    const bool ok =
-        naming_invent(target, schema, wanted, 0, &reserved, d->arena, name, error) &&
-        (text_starts(wanted, *name) ||
-         naming_invent(target, schema, arena_format(d->arena, "%s_%s", d->table->name.name, wanted), 0,
-                       &reserved, d->arena, name, error));
+    const bool ok = table_design_name_index(d->write_set->target, &d->table->name, wanted, &reserved,
+                                            d->arena, name, error);
     arena_free(&scratch);
     return ok;
 }
@@ -487,7 +498,7 @@ static bool design_foreign_key(const TableDesigner *d, const ForeignKey *from, E
         why = "the columns that it refers to are not unique";
     else if (mismatch)
         why = mismatch;
-    else if (source->check_foreign_key && !may_stay_broken(d, from) &&
+    else if (source->check_foreign_key && !d->write_set->only_designs && !may_stay_broken(d, from) &&
              !check_foreign_key(d, &original, &why, error))
         return false;
 
@@ -654,6 +665,7 @@ static bool describe_for_copy(TableDesigner *d, Error *error)
         return true;
     Table *table = ARENA_NEW(d->arena, Table);
     *table = *d->from;
+    table->trusts_rows = d->write_set->trusts_rows;
     d->from = table;
     return source->dialect->schema->describe_for_copy(source, d->write_set->target, table, d->arena, error);
 }

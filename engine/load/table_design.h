@@ -17,4 +17,9 @@ MUST_CHECK bool table_design_check_names(const Mapping *mapping, Error *error);
 MUST_CHECK bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const Type *types,
                                   bool plain, Error *error);
 
+/* A free name for an index of the table: `wanted`, or else one that starts with the table's name. */
+MUST_CHECK bool table_design_name_index(Session *target, const Name *table, const char *wanted,
+                                        const NameList *reserved, Arena *arena, const char **name,
+                                        Error *error);
+
 #endif

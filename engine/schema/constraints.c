@@ -149,9 +149,12 @@ static bool is_obsolete_check(const SchemaDiff *diff, const Definition *check, c
         return true;
     if (!source_had(diff, RULE_CHECK, plain_sql(diff, check->sql)))
         return false;
-    for (size_t i = 0; i < diff->source.table->checks.count; i++)
-        if (text_equal(plain_sql(diff, diff->source.table->checks.items[i].sql), plain_sql(diff, check->sql)))
+    for (size_t i = 0; i < diff->source.table->checks.count; i++) {
+        const char *kept = diff->source.table->checks.items[i].sql;
+        if (text_equal(plain_sql(diff, kept), plain_sql(diff, check->sql)) ||
+            text_equal(arena_format(diff->arena, "%s" NOT_VALID_SUFFIX, kept), check->sql))
             return false;
+    }
     return true;
 }
 

@@ -12,6 +12,8 @@ typedef struct DdlRunner {
     Arena *arena;
     bool collect_only;   /* the statements are neither run nor shown */
     TextList statements; /* all that were run or collected so far */
+    /* The steps that create a missing type or the like, so that each is listed once. With NULL, none is. */
+    TextList *prepared;
 } DdlRunner;
 
 /* Alters `table` so that it matches `revised`. */
@@ -20,6 +22,9 @@ MUST_CHECK bool ddl_run(DdlRunner *ddl, const Name *table, const char *sql, Erro
 /* Drops the foreign keys from `child` to `parent`; with `columns`, only those that refer to these columns. */
 MUST_CHECK bool ddl_drop_foreign_keys(DdlRunner *ddl, const Name *child, const Name *parent,
                                       const TextList *columns, Error *error);
+/* Adds the step's statement, unless the target does not need it. `prepared` is as in DdlRunner. */
+MUST_CHECK bool ddl_list_step(Session *target, const Step *step, Arena *arena, TextList *prepared,
+                              TextList *statements, Error *error);
 /* Returns the statements so far as one 'dpr sql' command. */
 const char *ddl_command(const DdlRunner *ddl);
 

@@ -551,6 +551,8 @@ static bool follow_chosen(FollowColumns *follow, SchemaDiff *diff, const char *l
     DdlRunner ddl = {.target = diff->subscription->target, .arena = diff->arena};
     bool needs_load = has_reused_name(diff);
     MemberRows rows;
+    if (!outdated_member_record_choice(diff, error))
+        return false;
     if (!records || !rewrite_chosen(diff, &rows)) {
         rows = diff->rows;
         if (!outdated_member_check(diff, error))

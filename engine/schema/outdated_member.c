@@ -80,10 +80,10 @@ const char *outdated_member_rewrite_sql(const SchemaDiff *diff, const char *sql)
     return rename_in(&(AlterAdvice){.diff = diff, .arena = diff->arena}, sql);
 }
 
-static const char *as_typed(const AlterAdvice *advice, const char *name)
+static const char *as_typed(Arena *arena, const char *name)
 {
     return name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")]
-               ? sql_format(advice->arena, &(SqlSyntax){0}, "%I", name)
+               ? sql_format(arena, &(SqlSyntax){0}, "%I", name)
                : name;
 }
 
@@ -113,7 +113,7 @@ static void collect_column(AlterAdvice *advice, const MemberColumn *row, const c
 {
     const bool calculated = row->type == COLUMN_CALCULATED || row->type == COLUMN_FUNCTION;
     const char *now = calculated ? rename_in(advice, row->expression) : follow_column(advice, row, prefix);
-    const char *target = as_typed(advice, row->target_name);
+    const char *target = as_typed(advice->arena, row->target_name);
     const bool changed = !text_equal(now, row->expression);
     advice->columns_changed = advice->columns_changed || (changed && !calculated);
     advice->calculated_changed = advice->calculated_changed || (changed && calculated);
@@ -126,10 +126,10 @@ static void collect_column(AlterAdvice *advice, const MemberColumn *row, const c
         texts_add(advice->arena, &advice->calculated, arena_format(advice->arena, "%s=%s", target, now));
     if (!now || calculated)
         return;
-    texts_add(advice->arena, &advice->columns, as_typed(advice, now));
+    texts_add(advice->arena, &advice->columns, as_typed(advice->arena, now));
     if (!text_equal(now, row->target_name))
         texts_add(advice->arena, &advice->renamed,
-                  arena_format(advice->arena, "%s=%s", as_typed(advice, now), target));
+                  arena_format(advice->arena, "%s=%s", as_typed(advice->arena, now), target));
 }
 
 static void add_option(const AlterAdvice *advice, Buffer *command, const char *option, const char *value)
@@ -217,4 +217,143 @@ bool outdated_member_relax_target(const Subscription *subscription, const Member
     }
     return diff.changes.count == 0 || !schema_diff_may_alter(&diff) ||
            alter_target_add_columns(&diff, &ddl, error);
+}
+
+/* ---- COLUMN(*ALL) ---- */
+
+static bool has_column(const MemberRows *rows, const char *name)
+{
+    for (size_t i = 0; i < rows->columns.count; i++)
+        if (text_equal(rows->columns.items[i].expression, name))
+            return true;
+    return text_starts_fold(name, "IBMSNAP_");
+}
+
+bool outdated_member_wants_all(const SetRow *set, const MemberRows *rows, Arena *arena)
+{
+    const Member *member = &rows->member;
+    if (member->all_columns || member->column_choice != COLUMNS_UNSET)
+        return !member->all_columns && member->column_choice == COLUMNS_ALL;
+    const Lineage lineage = lineage_unpack(member->lineage, arena);
+    bool has_all =
+        lineage.count > 0 && !(set->added_by == ADDED_BY_REPLICATE && member->create_target == CREATION_FULL);
+    for (size_t i = 0; has_all && i < lineage.count; i++)
+        has_all = has_column(rows, lineage.items[i].name);
+    return has_all;
+}
+
+bool outdated_member_record_choice(SchemaDiff *diff, Error *error)
+{
+    const Subscription *subscription = diff->subscription;
+    Member *member = &diff->rows.member;
+    bool is_writable = false;
+    if (member->column_choice != COLUMNS_UNSET)
+        return true;
+    member->column_choice = outdated_member_wants_all(&subscription->set, &diff->rows, diff->arena)
+                                ? COLUMNS_ALL
+                                : COLUMNS_LISTED;
+    return subscription_upgrade_control(subscription, &is_writable, error) &&
+           (!is_writable ||
+            member_write_column_choice(subscription->control, member, member->column_choice, error));
+}
+
+/* A column that the member has lost may be one that was renamed, and the set stops for that with its own
+ * advice. */
+static LackingMember find_lacking(const SetRow *set, const char *control, const MemberRows *rows,
+                                  const SourceTable *source, Arena *arena)
+{
+    const Member *member = &rows->member;
+    TextList names = {0};
+    TextList typed = {0};
+    for (size_t i = 0; i < rows->columns.count; i++)
+        if (rows->columns.items[i].type == COLUMN_AFTER &&
+            !source_table_column(source, rows->columns.items[i].expression, false))
+            return (LackingMember){0};
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const char *name = source->columns.items[i].column->name;
+        if (!table_column(source->table, name) || has_column(rows, name))
+            continue;
+        texts_add(arena, &names, name);
+        texts_add(arena, &typed, as_typed(arena, name));
+    }
+    if (names.count == 0)
+        return (LackingMember){0};
+    const char *target = arena_format(arena, "%s.%s", as_typed(arena, member->target.schema),
+                                      as_typed(arena, member->target.name));
+    const char *words = arena_format(arena, "member alter %s", text_shell_word(arena, target));
+    const char *option = member->structure == STRUCTURE_REPLICA
+                             ? "--columns '*ALL'"
+                             : arena_format(arena, "--add --columns %s",
+                                            text_shell_word(arena, texts_join(arena, &typed, ",")));
+    return (LackingMember){arena_format(arena, "the member %s lacks its source's column%s %s",
+                                        member->target.name, text_plural((int64_t)names.count),
+                                        texts_join(arena, &names, ", ")),
+                           arena_format(arena, "%s %s%s", command_for_set(words, set, control, arena), option,
+                                        member->create_target == CREATION_NONE ? " --alter-target" : "")};
+}
+
+static void warn(const Subscription *subscription, const LackingMember *lacking, Arena *arena)
+{
+    log_warning(subscription->ctx->log, MSG_COLUMN_LACKING, "In the set %s, %s. To add that, run: %s",
+                subscription_label(subscription, arena), lacking->text, lacking->command);
+}
+
+void outdated_member_warn(const Subscription *subscription, const MemberRows *rows, const SourceTable *source,
+                          Arena *arena, TextList *warned)
+{
+    if (!outdated_member_wants_all(&subscription->set, rows, arena))
+        return;
+    const LackingMember lacking =
+        find_lacking(&subscription->set, subscription->control->address.label, rows, source, arena);
+    if (!lacking.text || texts_find(warned, lacking.command) != NOT_FOUND)
+        return;
+    texts_add(arena, warned, lacking.command);
+    warn(subscription, &lacking, arena);
+}
+
+bool outdated_members_find(Session *source, const SetRow *set, const char *control, const Members *members,
+                           const MemberColumns *columns, Arena *arena, LackingMembers *lacking, Error *error)
+{
+    Registry registry = {0};
+    bool is_read = false;
+    *lacking = (LackingMembers){0};
+    for (size_t i = 0; i < members->count; i++) {
+        const MemberRows rows = {members->items[i], member_columns_of(columns, &members->items[i])};
+        if (rows.member.state == MEMBER_DISABLED || !outdated_member_wants_all(set, &rows, arena))
+            continue;
+        if (!is_read && !registry_read(source, NULL, arena, &registry, error))
+            return false;
+        is_read = true;
+        const Registered origin = registry_find(&registry, &rows.member.source);
+        SourceTable table;
+        log_progress(source->log, (Progress){0});
+        if (!origin.registration || !origin.extension)
+            continue;
+        if (source_describe(source, origin, arena, &table, error)) {
+            const LackingMember found = find_lacking(set, control, &rows, &table, arena);
+            if (found.text)
+                *LIST_PUSH(arena, *lacking) = found;
+        } else if (error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED) {
+            return false;
+        }
+        error_clear(error);
+    }
+    return true;
+}
+
+bool outdated_members_warn(const Subscription *subscription, Error *error)
+{
+    Arena arena = {0};
+    Members members;
+    MemberColumns columns;
+    LackingMembers lacking;
+    const bool ok =
+        members_read(subscription->control, &subscription->set, &arena, &members, error) &&
+        member_columns_read(subscription->control, &subscription->set, &arena, &columns, error) &&
+        outdated_members_find(subscription->source, &subscription->set, subscription->control->address.label,
+                              &members, &columns, &arena, &lacking, error);
+    for (size_t i = 0; ok && i < lacking.count; i++)
+        warn(subscription, &lacking.items[i], &arena);
+    arena_free(&arena);
+    return ok;
 }

@@ -369,6 +369,9 @@ static void init_member_row(MemberDraft *draft, const TargetType *type, const Na
                                           : CONDENSED_NO;
     member->complete = !type->aggregate && request->complete && !request->internal;
     member->key_change = request->key_change;
+    member->column_choice = request->columns.count == 0 && !request->no_columns && request->omitted.count == 0
+                                ? COLUMNS_ALL
+                                : COLUMNS_LISTED;
     if (member_has_history(member) && !member->complete)
         member->state = MEMBER_LOADED;
 }

@@ -33,9 +33,10 @@ typedef struct MemberRequest {
     TextList key_columns;
     bool create_target;
     bool check_format;
-    bool no_columns;  /* COLUMN(*NONE) */
-    TextList columns; /* empty for all */
-    TextList omitted; /* columns to leave out of all */
+    bool alter_target; /* missing columns are added even without `create_target` */
+    bool no_columns;   /* COLUMN(*NONE) */
+    TextList columns;  /* empty for all */
+    TextList omitted;  /* columns to leave out of all */
     bool unique;
     bool complete;
     NamedTexts renamed;    /* TGTCOL: a column and its new name */

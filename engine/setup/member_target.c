@@ -231,7 +231,8 @@ bool member_target_extend(MemberDraft *draft, const MemberColumns *old, Error *e
     Table *to = NULL;
     const bool ok = write_set.target->dialect->schema->describe(write_set.target, &mapping->target_name,
                                                                 draft->arena, &to, error) &&
-                    (!to || to->kind == TABLE_VIEW || mapping->creation == CREATION_NONE ||
+                    (!to || to->kind == TABLE_VIEW ||
+                     (mapping->creation == CREATION_NONE && !draft->request->alter_target) ||
                      add_missing_columns(draft, &write_set, to, old, error));
     write_set_free(&write_set);
     return ok;

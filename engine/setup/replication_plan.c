@@ -333,6 +333,9 @@ static bool plan_member(ReplicationPlan *plan, const Member *member, SelectedTab
     planned.rows = member_rows_of_mapping(&set, planned.mapping, plan->arena);
     planned.rows.member.all_columns = selected->columns.count == 0;
     planned.before_images = member ? has_before_images(plan, member) : request->before_images;
+    planned.rows.member.constraints = member                                 ? member->constraints
+                                      : planned.mapping->to && !is_recreated ? CONSTRAINTS_AS_FOUND
+                                                                             : NULL;
     planned.skip_index = request->selected_tables && !planned.mapping->keyed;
     if (!set_target_type(plan, member, &planned, error) ||
         (orphan && !adopt_orphan(plan, orphan, &planned, error)))

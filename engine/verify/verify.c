@@ -4,6 +4,7 @@
 #include "engine/capture/capture.h"
 #include "engine/load/table_load.h"
 #include "engine/load/target_table.h"
+#include "engine/schema/outdated_member.h"
 #include "engine/service/launcher.h"
 #include "engine/setup/set.h"
 #include "engine/sql/expression.h"
@@ -485,7 +486,8 @@ static bool verify_set(SetVerification *run, bool repair, Error *error)
     const Findings *findings = run->findings;
     const size_t first = findings->tables.count;
     if (!subscription_open_target(&run->subscription, error) ||
-        !subscription_open_source(&run->subscription, error) || !run_attempts(run, error))
+        !subscription_open_source(&run->subscription, error) ||
+        !outdated_members_warn(&run->subscription, error) || !run_attempts(run, error))
         return false;
     for (size_t i = first; repair && i < findings->tables.count; i++)
         run->repairing = run->repairing || findings->tables.items[i].outcome == OUTCOME_DIFFERS;
@@ -493,7 +495,7 @@ static bool verify_set(SetVerification *run, bool repair, Error *error)
     return !run->repairing || run_attempts(run, error) || FAIL_IN(error, "repairing");
 }
 
-static bool list_sets(Context *ctx, const SetChoice *table_selection, TextList *names, Error *error)
+bool set_choice_list(Context *ctx, const SetChoice *table_selection, TextList *names, Error *error)
 {
     QualifierSets qualifier_sets = {.ctx = ctx, .server = table_selection->control};
     if (table_selection->set) {
@@ -509,7 +511,7 @@ static bool list_sets(Context *ctx, const SetChoice *table_selection, TextList *
     return ok;
 }
 
-static bool check_named(const SetChoice *table_selection, const bool *named, Error *error)
+bool set_choice_check_named(const SetChoice *table_selection, const bool *named, Error *error)
 {
     for (size_t i = 0; i < table_selection->tables.count; i++) {
         if (named[i])
@@ -526,7 +528,7 @@ bool verify_sets(Context *ctx, const SetChoice *table_selection, bool repair, Fi
 {
     bool *named = ARENA_ARRAY(&ctx->arena, bool, table_selection->tables.count);
     TextList names = {0};
-    bool ok = list_sets(ctx, table_selection, &names, error);
+    bool ok = set_choice_list(ctx, table_selection, &names, error);
     for (size_t i = 0; i < names.count && error->id != MSG_INTERRUPTED; i++) {
         SetVerification run = {.table_selection = table_selection,
                                .named = named,
@@ -543,5 +545,5 @@ bool verify_sets(Context *ctx, const SetChoice *table_selection, bool repair, Fi
         error_move(error, &failure);
         ok = false;
     }
-    return ok && check_named(table_selection, named, error);
+    return ok && set_choice_check_named(table_selection, named, error);
 }

@@ -17,6 +17,11 @@ typedef struct SetChoice {
     TriggerMode target_triggers; /* for a repair; unset for each set's own */
 } SetChoice;
 
+MUST_CHECK bool set_choice_list(Context *ctx, const SetChoice *table_selection, TextList *names,
+                                Error *error);
+/* Fails unless each of the choice's tables is `named`, as a member of one of its sets. */
+MUST_CHECK bool set_choice_check_named(const SetChoice *table_selection, const bool *named, Error *error);
+
 /*
  * Compares the tables as they are now. A repair is one transaction, and is refused for a table that a set
  * writes.

@@ -100,7 +100,11 @@ typedef struct WriteSet {
     bool protect_outside; /* refuse where a foreign key's action would change a table that is not in the write
                              set */
 
-    bool is_copy; /* its writes are not marked as those of a replication */
+    /* Its tables are only designed, to be compared with existing ones. No foreign key is checked, and an
+     * index keeps its name even if that is in use. */
+    bool only_designs;
+    bool trusts_rows; /* see Table */
+    bool is_copy;     /* its writes are not marked as those of a replication */
     TriggerMode trigger_mode;
     TriggerScope trigger_scope;
     Mappings other_members; /* bound tables that are not written, and that no trigger may change */

@@ -81,7 +81,9 @@ static void run_both_sets(void)
 
 static void apply_pending_changes(void)
 {
-    assert_mentions(dpr(DONE, "status")->out, "Q\tMAIN\tbehind\t", "R\tMAIN\tbehind\t");
+    const char *status = dpr(DONE, "status")->out;
+    assert_mentions(status, "Q\tMAIN\tbehind\t", "R\tMAIN\tbehind\t");
+    assert_omits(status, "cannot be asked");
     run_both_sets();
     assert_rows(target, "SELECT * FROM item ORDER BY id", "1|ink|11;3|pad|<null>;4|nib|40");
     assert_rows(target, "SELECT * FROM reading", "roof|5;roof|5;roof|5");
@@ -112,6 +114,18 @@ static void add_table_and_column(void)
     run_both_sets();
 }
 
+static void follow_index_and_column(void)
+{
+    sql(source, "CREATE UNIQUE INDEX one_label ON item (label)");
+    assert_mentions(dpr(DONE, "apply", "Q", "--once")->err, "now has the unique index one_label");
+    dpr(DONE, "diff", "hq", "branch", "item");
+    if (source->engine == &mariadb_engine)
+        return;
+    sql(source, "ALTER TABLE item ADD COLUMN size integer");
+    assert_mentions(dpr(DONE, "apply", "Q", "--once")->err, "item_history lacks its source's column size");
+    assert_mentions(dpr(DONE, "status")->out, "item_history lacks its source's column size");
+}
+
 static void take_down(void)
 {
     dpr(DONE, "member", "remove", "item_history", "Q", "MAIN");
@@ -131,6 +145,7 @@ static void go_on_from(int format)
     dpr(DONE, "doctor");
     assert_int_equal(refreshes(), 0);
     add_table_and_column();
+    follow_index_and_column();
     take_down();
 }
 

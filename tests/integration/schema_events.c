@@ -189,7 +189,9 @@ SCENARIO(ccds_and_aggregates_with_chosen_columns_follow_by_themselves, KNOWING_R
     sql(source, "UPDATE part SET mass = 7 WHERE id = 2");
     apply_once(DONE);
     sql(source, "UPDATE part SET mass = 107 WHERE id = 3");
-    assert_omits(apply_once(DONE)->err, "DPR");
+    const char *later = apply_once(DONE)->err;
+    assert_omits(later, "DPR0", "DPR10", "DPR16");
+    assert_mentions(later, "events lacks its source's column size");
     assert_rows(target, "SELECT id, weight FROM latest ORDER BY id", "1|15;2|7;3|107");
     assert_events("events", "id, code, weight",
                   "I|1|a|5;I|2|b|6;I|3|c|7;U|1|p|15;U|2|<null>|7;U|3|<null>|107");

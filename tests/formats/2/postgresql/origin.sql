@@ -285,7 +285,7 @@ CREATE TABLE asn.ibmsnap_skipped ( cntl_id text NOT NULL, apply_qual text NOT NU
 CREATE TABLE asn.ibmsnap_subs_choice ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, item_no bigint NOT NULL, item_kind text NOT NULL, item_owner text, item_value text );
 CREATE TABLE asn.ibmsnap_subs_cols ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, target_name text NOT NULL, col_type text NOT NULL, is_key text NOT NULL, colno bigint NOT NULL, expression text NOT NULL, cast_type text );
 CREATE TABLE asn.ibmsnap_subs_event ( event_name text NOT NULL, event_time timestamp with time zone NOT NULL, end_synchpoint bigint, end_of_period timestamp with time zone );
-CREATE TABLE asn.ibmsnap_subs_membr ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, target_condensed text NOT NULL, target_complete text NOT NULL, target_structure bigint NOT NULL, predicates text, member_state text NOT NULL, target_key_chg text NOT NULL, reads_ccd text NOT NULL, all_columns text NOT NULL, create_target text NOT NULL, lower_names text NOT NULL, zero_dates text, skip_bad_rows text, ticket text, lineage text );
+CREATE TABLE asn.ibmsnap_subs_membr ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, target_condensed text NOT NULL, target_complete text NOT NULL, target_structure bigint NOT NULL, predicates text, member_state text NOT NULL, target_key_chg text NOT NULL, reads_ccd text NOT NULL, all_columns text NOT NULL, create_target text NOT NULL, lower_names text NOT NULL, zero_dates text, skip_bad_rows text, ticket text, lineage text, followed text, column_choice text );
 CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL, target_triggers text );
 CREATE TABLE asn.ibmsnap_subs_stmts ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, before_or_after text NOT NULL, stmt_number bigint NOT NULL, ei_or_call text NOT NULL, sql_stmt text NOT NULL, accept_sqlstates text );
 CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL, ibmsnap_first_commitseq bigint );
@@ -302,15 +302,15 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty, ibmsnap_raw) FROM stdin;
-31721392	805	2026-12-31 10:03:44.439412+00	I	\N	4	nib	40	\N	\N	\N	\N
-31724088	811	2026-12-31 10:03:44.699585+00	D	\N	2	pen	20	\N	\N	\N	\N
+31723408	806	2026-12-31 10:20:44.804901+00	I	\N	4	nib	40	\N	\N	\N	\N
+31726104	812	2026-12-31 10:20:45.159344+00	D	\N	2	pen	20	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees, ibmsnap_raw) FROM stdin;
-31721656	806	2026-12-31 10:03:44.442287+00	D	\N	yard	7	\N	\N	\N
-31724368	812	2026-12-31 10:03:44.710153+00	I	\N	roof	5	\N	\N	\N
+31723672	807	2026-12-31 10:20:44.814979+00	D	\N	yard	7	\N	\N	\N
+31726384	813	2026-12-31 10:20:45.167186+00	I	\N	roof	5	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
-31724648	813	2026-12-31 10:03:44.714683+00	U	\N	2	80	2	100	\N
+31726664	814	2026-12-31 10:20:45.173762+00	U	\N	2	80	2	100	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, generation, sums, next_check, rewrites, replaces) FROM stdin;
 \.
@@ -322,37 +322,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-31 10:03:43.502826+00	10ef396339693586	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-31 10:03:43.978689+00	65f0aed28825950d	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-31 10:03:44.270258+00	cdfbe704bfac78a9	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-31 10:03:44.576316+00	3d0e02fe42937c20	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 10:20:43.532496+00	d9eeeaf8256c58e2	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 10:20:44.091119+00	860b51952b11d557	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 10:20:44.538687+00	9c64fdb6eb2e4591	798:798:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 10:20:44.996069+00	08fd94ea81c6cf37	809:809:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd, plain_copy) FROM stdin;
-5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 10:03:42.615527+00	Y	N	Y
-5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 10:03:42.615927+00	Y	N	Y
-5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 10:03:43.52099+00	Y	N	N
-5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 10:03:43.997098+00	Y	N	N
-5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N	N
+899ba9c9639e19681a7eefd8d9a0bbf2	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 10:20:42.087606+00	Y	N	Y
+899ba9c9639e19681a7eefd8d9a0bbf2	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 10:20:42.087973+00	Y	N	Y
+899ba9c9639e19681a7eefd8d9a0bbf2	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 10:20:43.552687+00	Y	N	N
+899ba9c9639e19681a7eefd8d9a0bbf2	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 10:20:44.133222+00	Y	N	N
+899ba9c9639e19681a7eefd8d9a0bbf2	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-5a5a6ab823bb0e29a28693e718ba60bc	R	MAIN	branch	branch	5	2026-12-31 10:03:43.502826+00
-5a5a6ab823bb0e29a28693e718ba60bc	Q	MAIN	branch	branch	7	2026-12-31 10:03:44.270258+00
+899ba9c9639e19681a7eefd8d9a0bbf2	R	MAIN	branch	branch	5	2026-12-31 10:20:43.532496+00
+899ba9c9639e19681a7eefd8d9a0bbf2	Q	MAIN	branch	branch	7	2026-12-31 10:20:44.538687+00
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled, plain_through) FROM stdin;
-public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	690c78e4 'id' 'integer' '<<origin item>>.1'?, c0225a34 'label' 'character varying(20)' '<<origin item>>.2'?, 028b8b3f 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
-public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	7aa0762a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, a0f8284f 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
-public	stock	2dc038a53fca5b5f fe2a246b926fdfde 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:767A767 g16759:767A767 g16760:767A767 g16761:767A767 f16395:<<origin stock>> c1:729 c2:729	ddbf3ab9 'id' 'integer' '<<origin stock>>.1'?, c4401c92 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	811a8355 'id' 'integer' '<<origin item>>.1'?, c2c6af75 'label' 'character varying(20)' '<<origin item>>.2'?, 0c996396 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	de0c1e97 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 53fe0118 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	stock	2dc038a53fca5b5f 6904c6a4f02b8d6a 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:768A768 g16759:768A768 g16760:768A768 g16761:768A768 f16395:<<origin stock>> c1:729 c2:729	dec0e6ea 'id' 'integer' '<<origin stock>>.1'?, 5824484d 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 10:03:44.576316+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 10:20:44.996069+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	848bd17365f891e585481e6227ec6289	REPLICATE
+2	9c8c3f1f2e0deb0573f8e779d6ec0f4d	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -362,15 +362,15 @@ COPY asn.ibmsnap_subs_cols (apply_qual, set_name, whos_on_first, target_owner, t
 \.
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
-COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
+COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage, followed, column_choice) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-8	805	2026-12-31 10:03:44.439412+00	31721392	31721392	1	0	\N
-9	806	2026-12-31 10:03:44.442287+00	31721656	31721656	1	0	\N
+8	806	2026-12-31 10:20:44.804901+00	31723408	31723408	1	0	\N
+9	807	2026-12-31 10:20:44.814979+00	31723672	31723672	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N
