@@ -122,9 +122,10 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
     if (!follow_each_member(cycle, &follow, error))
         return false;
     cycle->result.failed_member = NULL;
+    follow.shown = follow.shown || cycle->source.only_shown;
     cycle->waiting = follow.shown;
-    runner->needs_another_cycle =
-        runner->needs_another_cycle || (follow.unfinished && follow.refresh_requested);
+    runner->needs_another_cycle = runner->needs_another_cycle || follow.retypes_later ||
+                                  (follow.unfinished && follow.refresh_requested);
     *changed = follow.changed && !follow.shown;
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "catalog/tables.h"
 #include "catalog/units.h"
+#include "engine/capture/lineage.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
@@ -71,6 +72,22 @@ bool inspect_view(const Inspection *source, const Name *view, int64_t from, cons
     return true;
 }
 
+/* Another set may have adapted the capture already, so that its shape shows nothing. */
+static const char *find_unfollowed_ddl(const Inspection *source, const Member *member, Registered registered,
+                                       int64_t from)
+{
+    const Lineage earlier = lineage_unpack(member->lineage, source->arena);
+    const Lineage now = lineage_unpack(registered.extension->lineage, source->arena);
+    bool same = earlier.count == 0 || now.count == 0 || earlier.count == now.count;
+    for (size_t i = 0; same && now.count > 0 && i < earlier.count; i++)
+        same = text_equal(earlier.items[i].id, now.items[i].id) &&
+               text_equal(earlier.items[i].name, now.items[i].name);
+    return same && registered.extension->unsettled == NO_NUMBER &&
+                   from >= registered.extension->rewrite_synchpoint
+               ? NULL
+               : "the table was altered, and Apply has yet to follow that";
+}
+
 /* Pruning does not wait for the readers of an internal CCD, which then has what was pruned. */
 bool inspect_retention(const Inspection *source, const Member *member, const SourceTable *table,
                        int64_t *from, SourceTable *ccd, const char **gap, Error *error)
@@ -78,7 +95,9 @@ bool inspect_retention(const Inspection *source, const Member *member, const Sou
     const Registered registered = registry_find(&source->registry, &member->source);
     const Registration *registration = registered.registration;
     const bool staged = registered_kind(registered) == SOURCE_CCD;
-    *gap = NULL;
+    *gap = staged ? NULL : find_unfollowed_ddl(source, member, registered, *from);
+    if (*gap)
+        return true;
     if (*from >= (staged ? registration->ccd_old_synchpoint : registration->old_synchpoint))
         return true;
     if (staged || !registration->ccd.name || !member->reads_ccd || *from < registration->ccd_old_synchpoint ||

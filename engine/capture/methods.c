@@ -178,6 +178,8 @@ bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *sourc
         }
     }
     find_ccd_readers(source);
+    for (size_t i = 0; source->session->dry_run && i < state->renewals.count; i++)
+        source->only_shown = source->only_shown || state->renewals.items[i].kept;
     return true;
 }
 

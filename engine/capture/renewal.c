@@ -33,14 +33,15 @@ static bool find_undone_ddl(Session *source, const RegistrationExt *stored, cons
 
 /* `cause` becomes that of the outcome, where that has one. */
 static bool follow(Session *source, const RegistrationExt *stale, Arena *arena, const char **cause,
-                   Error *error)
+                   bool *kept, Error *error)
 {
     Outcome outcome = {0};
     if (!(stale->unsettled != NO_NUMBER ? registration_settle(source, &stale->source, arena, &outcome, error)
                                         : registration_follow(source, stale, arena, &outcome, error)))
         return false;
     *cause = outcome.cause ? outcome.cause : *cause;
-    if (outcome.kind == OUTCOME_GAP)
+    *kept = outcome.kind != OUTCOME_GAP;
+    if (!*kept)
         log_renewal(source, &stale->source, *cause, arena);
     return true;
 }
@@ -98,6 +99,7 @@ bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, 
         return renewal_renew_stale(source, tables, arena, error);
     for (size_t i = 0; i < count; i++) {
         const RegistrationExt *stored = extensions_find(&extensions, &captures[i].source);
+        bool kept = false;
         const char *cause = stored && shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : NULL;
         if (!cause && !tables && stored && shapes[i] && !is_replica(&prune_controls, &stored->source) &&
             shape_hides_alteration(stored->shape, shapes[i]))
@@ -106,12 +108,12 @@ bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, 
             !find_undone_ddl(source, stored, &captures[i].changes, shapes[i], &cause, error))
             return false;
         if (stored && shapes[i] && stored->unsettled != NO_NUMBER)
-            return follow(source, stored, arena, &(const char *){UNSETTLED}, error) &&
+            return follow(source, stored, arena, &(const char *){UNSETTLED}, &kept, error) &&
                    renewal_renew_stale(source, tables, arena, error);
         if (!cause && shapes[i] && shape_needs_upgrade(shapes[i]) &&
             !registration_upgrade(source, &captures[i].source, error))
             return false;
-        if (cause && !follow(source, stored, arena, &cause, error))
+        if (cause && !follow(source, stored, arena, &cause, &kept, error))
             return false;
     }
     return true;
@@ -141,14 +143,15 @@ static bool renew(ChangeSource *changes, const RegistrationExt *stale, const cha
         error->kind = ERROR_BUSY;
         return false;
     }
-    if (!follow(source, stale, changes->arena, &cause, error)) {
+    bool kept = false;
+    if (!follow(source, stale, changes->arena, &cause, &kept, error)) {
         if (error->kind != ERROR_PERMISSION)
             return false;
         buffer_truncate(&error->advice, 0);
         error_prefix(error, "the triggers of %s must be renewed, because %s", table, cause);
         return FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
     }
-    *LIST_PUSH(changes->arena, changes->state->renewals) = (Renewal){stale->source, cause};
+    *LIST_PUSH(changes->arena, changes->state->renewals) = (Renewal){stale->source, cause, kept};
     *rows_changed = true;
     return true;
 }

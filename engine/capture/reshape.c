@@ -13,11 +13,16 @@ typedef struct Reshaping {
     Lineage now;
     Recording recording;
     Alteration alteration;
+    bool has_new_reader; /* which would not notice that a name has passed to another column */
 } Reshaping;
 
-/* A master and its replica are altered together in a refresh, which starts their capture anew. */
-static bool find_readers(const RegisteredTable *registered, bool *two_way, bool *feeds_sums, Error *error)
+/*
+ * A master and its replica are altered together in a refresh, which starts their capture anew. A member that
+ * was loaded by hand has no lineage until its first cycle.
+ */
+static bool find_readers(Reshaping *r, bool *two_way, Error *error)
 {
+    const RegisteredTable *registered = r->registered;
     PruneControls all;
     if (!prune_controls_read(registered->source, NULL, registered->arena, &all, error))
         return false;
@@ -27,7 +32,8 @@ static bool find_readers(const RegisteredTable *registered, bool *two_way, bool 
             continue;
         *two_way = *two_way || reader->target_structure == STRUCTURE_USER_TABLE ||
                    reader->target_structure == STRUCTURE_REPLICA;
-        *feeds_sums = *feeds_sums || reader->target_structure == STRUCTURE_CHANGE_AGGREGATE;
+        r->alteration.feeds_sums = r->alteration.feeds_sums || reader->target_structure == STRUCTURE_CHANGE_AGGREGATE;
+        r->has_new_reader = r->has_new_reader || (!reader->joined && reader->synchpoint != NO_NUMBER);
     }
     return true;
 }
@@ -144,6 +150,10 @@ static const char *take_fills(Reshaping *r)
 {
     const char *cause = r->alteration.rewritten;
     bool lost_one = false;
+    for (size_t i = 0; !cause && r->has_new_reader && i < r->now.count; i++)
+        if (lineage_differ(&r->earlier, r->now.items[i].name, &r->now, r->now.items[i].name))
+            cause =
+                arena_format(r->registered->arena, "%s is another column than it was", r->now.items[i].name);
     for (size_t i = 0; i < r->now.dropped.count; i++)
         lost_one = lost_one || lineage_find(&r->earlier, r->now.dropped.items[i].name);
     for (size_t i = 0; i < r->alteration.columns.count; i++) {
@@ -189,7 +199,7 @@ static bool examine(Reshaping *r, bool *kept, Error *error)
     Alteration *alteration = &r->alteration;
     Table *table = NULL;
     bool two_way = false;
-    if (!find_readers(registered, &two_way, &alteration->feeds_sums, error) ||
+    if (!find_readers(r, &two_way, error) ||
         !install_read_shape(registered, registered->registration, &r->shape, error))
         return false;
     if (two_way || !shape_compare(registered->extension->shape, r->shape, alteration))
@@ -216,9 +226,6 @@ static bool mark_rewrite(Reshaping *r, Error *error)
     if (!sequencer_mark(r->registered->source, r->registered->arena, &mark, error))
         return false;
     r->rows.extension.rewrite_synchpoint = r->rows.registration.new_synchpoint = mark->synchpoint;
-    /* A dry run has altered no change table, so its changes cannot be read. */
-    if (r->registered->source->dry_run)
-        r->rows.registration.old_synchpoint = mark->synchpoint;
     return true;
 }
 
@@ -276,8 +283,7 @@ bool reshape_start(const RegisteredTable *registered, Outcome *outcome, Error *e
            install_read_shape(registered, registered->registration, &r.rows.extension.shape, error) &&
            (!source->dialect->ddl_commits || keep_examined_shape(&r, error)) &&
            install_note_lineage(registered, table, &r.now, &r.rows, error) &&
-           ((!rewritten && !source->dry_run) || mark_rewrite(&r, error)) &&
-           install_save(registered, &r.rows, error);
+           (!rewritten || mark_rewrite(&r, error)) && install_save(registered, &r.rows, error);
 }
 
 static bool settle_changes(const RegisteredTable *registered, const Lineage *lineage, int64_t boundary,

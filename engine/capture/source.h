@@ -117,6 +117,8 @@ typedef struct ChangeSource {
     int64_t end;          /* up to where all members can be read; NO_NUMBER for a CCD that was never filled */
     bool reads_ccd;       /* some member does, so the backlog cannot be cut into blocks */
 
+    bool only_shown; /* a dry run has shown how it would adapt a change table, which it now cannot read */
+
     /* After a failure of source_open(). */
     const Member *failed_member; /* or NULL */
     bool lacks_table;            /* a member's table is not where it was */

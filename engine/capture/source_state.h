@@ -8,6 +8,7 @@
 typedef struct Renewal {
     Name table;
     const char *cause;
+    bool kept; /* its changes were */
 } Renewal;
 
 struct SourceState {

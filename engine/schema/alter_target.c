@@ -318,10 +318,33 @@ static bool has_rows_of_its_own(const SchemaDiff *diff)
 }
 
 /*
- * The user may have made the column narrower than the source's on purpose, so only a change at the source
- * widens it.
+ * Whether the column is to get exactly the new type, even a narrower one. That needs a load, which replaces
+ * the old values. A type that the user has chosen stays.
  */
-static bool widen_column(SchemaDiff *diff, ColumnChange *change, Table *revised, Column *column, Error *error)
+static bool takes_exact_type(const SchemaDiff *diff, const LineageColumn *was, const Column *column)
+{
+    const bool same_engine = diff->source.session->dialect == diff->subscription->target->dialect;
+    return was && !has_rows_of_its_own(diff) && diff->rows.member.structure != STRUCTURE_REPLICA &&
+           (text_equal(was->declared, TYPE_PENDING) ||
+            (diff->reloads && (!same_engine || text_equal(was->declared, column->declared))));
+}
+
+/* Chooses a type for the time of the load, which holds the old values and the new. */
+static Widening hold_both(const Column *column, const Column *wanted, Type *both)
+{
+    const Widening widening = widening_keeping_values(column, wanted, both);
+    if (widening != WIDENING_IMPOSSIBLE)
+        return widening == WIDENING_EQUAL ? WIDENING_NONE : widening;
+    *both = (Type){.kind = TYPE_TEXT};
+    return WIDENING_BOTH;
+}
+
+/*
+ * The user may have made the column narrower than the source's on purpose, so only a change at the source
+ * widens it. Unless it `converts`, the type is one that holds the target's present values as well.
+ */
+static bool widen_column(SchemaDiff *diff, ColumnChange *change, bool converts, Table *revised,
+                         Column *column, Error *error)
 {
     const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
     const bool is_reused = !change->was || !text_equal_fold(change->old_name, change->name);
@@ -330,12 +353,21 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, Table *revised,
     if ((change->added && !change->stale) ||
         (!is_reused && (change->cast || !was || text_equal(was->declared, change->from->declared))))
         return true;
+    const bool is_pending = was && text_equal(was->declared, TYPE_PENDING);
+    change->retypes_later = is_pending && (diff->reloads || diff->rows.member.state == MEMBER_NEW);
     if (!design_column(diff, change, revised, &wanted, error))
         return false;
     const bool had_same_type = was && diff->source.session->dialect == diff->subscription->target->dialect &&
                                text_equal(was->declared, column->declared);
-    const Widening widening = has_rows_of_its_own(diff) ? widening_keeping_values(column, &wanted, &both)
-                                                        : widening_needed(column, &wanted, &both);
+    Widening widening = has_rows_of_its_own(diff) ? widening_keeping_values(column, &wanted, &both)
+                                                  : widening_needed(column, &wanted, &both);
+    const bool is_exact = !change->cast && takes_exact_type(diff, was, column);
+    if (is_exact && (change->retypes_later || !converts)) {
+        widening = hold_both(column, &wanted, &both);
+        change->retypes_later = change->retypes_later || (!is_pending && widening != WIDENING_WANTED);
+    } else if (is_exact && (widening != WIDENING_EQUAL || is_pending)) {
+        widening = text_equal(column->declared, wanted.declared) ? WIDENING_NONE : WIDENING_WANTED;
+    }
     if (widening == WIDENING_IMPOSSIBLE) {
         schema_diff_add_notice(diff, "%s stays %s, because %s could change the values that it holds",
                                column->name, column->declared, wanted.declared);
@@ -343,6 +375,8 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, Table *revised,
     }
     if (widening == WIDENING_NONE || (widening == WIDENING_EQUAL && !had_same_type))
         return true;
+    if (widening == WIDENING_BOTH && both.kind != wanted.type.kind)
+        wanted.collation = NULL;
     if (widening == WIDENING_BOTH)
         diff->subscription->target->dialect->schema->declare(diff->subscription->target, &wanted, &both,
                                                              diff->arena);
@@ -357,7 +391,7 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, Table *revised,
     column->declared = wanted.declared;
     column->base_type = wanted.base_type;
     column->collation = wanted.collation;
-    column->user_defined = change->from->user_defined;
+    column->user_defined = widening != WIDENING_BOTH && change->from->user_defined;
     schema_diff_add_notice(diff, "%s is %s", column->name, *column->declared ? column->declared : "untyped");
     return true;
 }
@@ -435,7 +469,7 @@ static bool revise_with_checks(SchemaDiff *diff, DdlRunner *ddl, const Table *re
     return !changed || ddl_revise(ddl, diff->to, revised, error);
 }
 
-bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error)
+static bool change_types(SchemaDiff *diff, DdlRunner *ddl, bool converts, Error *error)
 {
     Table *revised = start_revision(diff);
     DefinitionList checks = {0};
@@ -443,17 +477,37 @@ bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error)
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
         Column *column = change->from ? schema_diff_target_column(diff, revised, change->name) : NULL;
-        if (column && !(widen_column(diff, change, revised, column, error) &&
+        if (column && !(widen_column(diff, change, converts, revised, column, error) &&
                         follow_limits(diff, change, column, revised, &checks, error)))
             return false;
     }
     if (revise_with_checks(diff, ddl, revised, &checks, diff->notices.count > notices_before, error))
         return true;
+    diff->notices.count = notices_before;
+    return false;
+}
+
+/* The SQLSTATEs are those of a bad value, of a truncated one, and of a cast that does not exist. */
+static bool is_failed_conversion(const Error *error)
+{
+    return error->id == MSG_TARGET_NOT_ALTERED &&
+           (error->kind == ERROR_VALUE || error->kind == ERROR_UNIQUE || text_starts(error->sqlstate, "22") ||
+            text_starts(error->sqlstate, "01") || text_starts(error->sqlstate, "428"));
+}
+
+bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error)
+{
+    if (change_types(diff, ddl, true, error))
+        return true;
+    if (diff->reloads && is_failed_conversion(error)) {
+        error_clear(error);
+        if (change_types(diff, ddl, false, error))
+            return true;
+    }
     if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
         return false;
     log_error(ddl->target->log, SEVERITY_WARNING, error);
     error_clear(error);
-    diff->notices.count = notices_before;
     return true;
 }
 

@@ -20,7 +20,11 @@ MUST_CHECK bool alter_target_break_rename_cycle(SchemaDiff *diff, DdlRunner *ddl
 MUST_CHECK bool alter_target_all(SchemaDiff *diff, DdlRunner *ddl, Error *error);
 /* Adds the missing columns, and relaxes the constraints that would refuse the source's rows. */
 MUST_CHECK bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error);
-/* Widens column types. If the target refuses, that is only a warning, because the values may still fit. */
+/*
+ * Widens column types. A copy that is about to be loaded gets exactly the new types, but for the columns that
+ * it marks with `retypes_later`. If the target refuses, that is only a warning, because the values may still
+ * fit.
+ */
 MUST_CHECK bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error);
 
 #endif

@@ -422,6 +422,22 @@ static bool is_stale(const ColumnChange *change)
            (change->stale || (change->was && !text_equal_fold(change->old_name, change->name)));
 }
 
+/* The source's lineage, for the member. It differs in the columns that wait for their types, so they come up
+ * again. */
+static const char *note_pending_types(FollowColumns *follow, const SchemaDiff *diff, const char *packed)
+{
+    const Lineage lineage = lineage_unpack(packed, diff->arena);
+    bool any = false;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        if (!diff->changes.items[i].retypes_later)
+            continue;
+        lineage.items[table_column_index(diff->source.table, diff->changes.items[i].from->name)].declared =
+            TYPE_PENDING;
+        any = follow->retypes_later = true;
+    }
+    return any ? lineage_pack(&lineage, diff->arena) : packed;
+}
+
 static bool store_member(const SchemaDiff *diff, MemberRows *rows, bool needs_load, Error *error)
 {
     Session *control = diff->subscription->control;
@@ -555,10 +571,9 @@ static bool follow_chosen(FollowColumns *follow, SchemaDiff *diff, const char *l
         return false;
     if (!records || !rewrite_chosen(diff, &rows)) {
         rows = diff->rows;
-        if (!outdated_member_check(diff, error))
+        if (!outdated_member_check(diff, error) ||
+            (outdated_member_may_retype(diff) && !alter_target_widen(diff, &ddl, error)))
             return false;
-        if (!needs_load)
-            return member_write_lineage(diff->subscription->control, member, lineage, error);
     } else {
         for (size_t i = 0; i < diff->changes.count; i++) {
             const ColumnChange *change = &diff->changes.items[i];
@@ -569,9 +584,10 @@ static bool follow_chosen(FollowColumns *follow, SchemaDiff *diff, const char *l
         }
         if (!alter_target_all(diff, &ddl, error))
             return false;
-        for (size_t i = 0; i < diff->changes.count; i++)
-            needs_load = needs_load || is_stale(&diff->changes.items[i]);
     }
+    for (size_t i = 0; i < diff->changes.count; i++)
+        needs_load = needs_load || is_stale(&diff->changes.items[i]);
+    lineage = note_pending_types(follow, diff, lineage);
     follow->shown = follow->shown || (ddl.target->dry_run && ddl.statements.count > 0);
     follow->changed = follow->changed || !text_equal(lineage, member->lineage) ||
                       rows.columns.count != diff->rows.columns.count;
@@ -608,7 +624,8 @@ static bool follow_member(FollowColumns *follow, const MemberRows *rows, Registe
         return true;
     const bool rekeys = !keeps_key(&diff);
     return (!rekeys || choose_key(&diff, error)) && alter_target(follow, &diff, error) &&
-           (follow->shown || update_member(follow, &diff, lineage, rekeys, error));
+           (follow->shown ||
+            update_member(follow, &diff, note_pending_types(follow, &diff, lineage), rekeys, error));
 }
 
 static bool columns_match(const MemberRows *rows, const char *packed, Arena *arena)

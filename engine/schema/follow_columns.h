@@ -17,9 +17,10 @@ typedef struct FollowColumns {
     bool refresh_requested; /* only then may a replica's table be altered */
     bool thorough;          /* also retries the columns that the target could not take before */
 
-    bool changed;    /* a member's control rows have changed */
-    bool shown;      /* a dry run has shown what it would alter, and cannot go on */
-    bool unfinished; /* a replica gets its new columns' values in the cycle after this */
+    bool changed;       /* a member's control rows have changed */
+    bool shown;         /* a dry run has shown what it would alter, and cannot go on */
+    bool unfinished;    /* a replica gets its new columns' values in the cycle after this */
+    bool retypes_later; /* a column gets its new type in the cycle after the one that loads it */
 } FollowColumns;
 
 /*

@@ -176,6 +176,11 @@ static bool warn_of_types(SchemaDiff *diff, Error *error)
     return true;
 }
 
+bool outdated_member_may_retype(const SchemaDiff *diff)
+{
+    return schema_diff_may_alter(diff) && diff->rows.member.structure != STRUCTURE_REPLICA;
+}
+
 bool outdated_member_check(SchemaDiff *diff, Error *error)
 {
     AlterAdvice advice = {.diff = diff, .arena = diff->arena};
@@ -190,7 +195,7 @@ bool outdated_member_check(SchemaDiff *diff, Error *error)
     }
     const char *where = member->predicates ? rename_in(&advice, member->predicates) : NULL;
     if (advice.changes.count == 0)
-        return warn_of_types(diff, error);
+        return outdated_member_may_retype(diff) || warn_of_types(diff, error);
     error_set(error, MSG_MEMBER_OUTDATED, "the member %s names columns of %s that have changed: %s",
               diff->label, session_show(diff->source.session, &member->source, diff->arena),
               texts_join(diff->arena, &advice.changes, "; "));

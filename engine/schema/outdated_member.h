@@ -20,6 +20,8 @@ const char *outdated_member_rewrite_sql(const SchemaDiff *diff, const char *sql)
  */
 MUST_CHECK bool outdated_member_relax_target(const Subscription *subscription, const MemberRows *old,
                                              const MemberRows *rows, const SourceTable *source, Error *error);
+/* Whether dpr changes the types of the target's columns itself. Otherwise the check above warns. */
+bool outdated_member_may_retype(const SchemaDiff *diff);
 
 /* ---- Members that were added with COLUMN(*ALL), and whose source has had new columns since ---- */
 

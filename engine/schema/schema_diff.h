@@ -20,10 +20,14 @@ typedef struct ColumnChange {
     bool before;      /* the target's column holds the before image */
     const char *fill; /* of a new column, as in the lineage; NULL where that does not hold for this target */
     bool added;       /* this run has added the target's column */
-    bool stale;       /* the target's rows lack their values in it, until they are loaded */
+    bool retypes_later; /* its old values do not convert, so it gets its new type only after the load */
+    bool stale;         /* the target's rows lack their values in it, until they are loaded */
     /* Of a dropped column whose values a history has yet to get: its name in the change table. Else NULL. */
     const char *kept;
 } ColumnChange;
+
+/* In a member's lineage, in the place of the declared type of a column that `retypes_later`. */
+#define TYPE_PENDING "(pending)"
 
 typedef struct ColumnChanges {
     ColumnChange *items;

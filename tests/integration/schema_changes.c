@@ -103,7 +103,7 @@ SCENARIO(tables_are_created_renamed_and_dropped, ANY, ANY)
     assert_unchanged(before, objects(source));
 }
 
-SCENARIO(types_are_widened_and_never_narrowed, SERVERS, ANY)
+SCENARIO(types_follow_their_source, SERVERS, ANY)
 {
     sql(source,
         "CREATE TABLE gauge (id integer PRIMARY KEY, code varchar(3) NOT NULL, level numeric(5,2), n "
@@ -127,7 +127,7 @@ SCENARIO(types_are_widened_and_never_narrowed, SERVERS, ANY)
     apply_once(DONE);
     dpr(DONE, "verify", source->name, target->name);
     assert_rows(target, "SELECT code, n FROM gauge WHERE id > 1", "much longer now|007");
-    sql(target, "UPDATE gauge SET note = 'still wide'");
+    assert_non_null(try_sql(target, "UPDATE gauge SET note = 'too wide'"));
     assert_rejects(target, "INSERT INTO reading VALUES (2)", "foreign key");
 
     sql(source, is(source, &mariadb_engine) ? "ALTER TABLE gauge MODIFY code varchar(30)"
@@ -360,7 +360,7 @@ SCENARIO(a_member_of_chosen_columns_stops_with_the_command_that_fixes_it, ANY, P
     apply_once(DONE);
     if (!is(source, &sqlite_engine)) {
         retype("part", "code", "varchar(20)");
-        run_advice(apply_once(DONE));
+        assert_mentions(apply_once(DONE)->err, "DPR1001", "code is");
         sql(target, "INSERT INTO part VALUES (9, 'longer than nine', 0, '')");
     }
 

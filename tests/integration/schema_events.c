@@ -344,6 +344,44 @@ SCENARIO(a_rewrite_compares_only_its_table_and_updates_its_history, POSTGRESQL, 
     assert_rows(target, "SELECT label FROM item WHERE id = 99", "sentinel");
 }
 
+static const char *type_at_target(const char *table, const char *column)
+{
+    return query(target, text(target->engine == &sqlite_engine ? "SELECT type FROM pragma_table_info('%s') WHERE name = '%s'"
+                           : "SELECT data_type FROM information_schema.columns WHERE table_name = '%s' AND column_name = '%s'", table, column));
+}
+
+SCENARIO(a_copy_takes_the_new_type_whatever_its_old_values_were, POSTGRESQL, ANY)
+{
+    create_parts();
+    replicate();
+    replicate_with("part=few", "--columns", "id,code");
+    sql(source, "ALTER TABLE part ALTER code TYPE integer USING ascii(code), ALTER weight TYPE date USING "
+                "date '2020-01-01' + weight");
+    assert_omits(apply_once(DONE)->err, "DPR1006");
+    assert_mentions(type_at_target("part", "code"), "int");
+    assert_mentions(type_at_target("few", "code"), "int");
+    assert_mentions(type_at_target("part", "weight"), "date");
+    sql(source, "UPDATE part SET code = 1 WHERE id = 1");
+    cycle();
+    assert_rows(target, "SELECT sum(code) FROM few", "198");
+}
+
+SCENARIO(verify_repairs_nothing_before_apply_has_followed, POSTGRESQL, SQLITE)
+{
+    sql(source, "CREATE TABLE part (id integer PRIMARY KEY, a integer, b integer); INSERT INTO part VALUES "
+                "(1, 2, 3)");
+    replicate();
+    sql(source,
+        "ALTER TABLE part RENAME a TO c; ALTER TABLE part RENAME b TO a; ALTER TABLE part RENAME c TO b");
+    const char *before = fingerprint(source);
+    assert_omits(replicate_with("--dry-run")->err, "ASN1051");
+    assert_unchanged(before, fingerprint(source));
+    dpr(DONE, "capture", source->name, "--once");
+    assert_mentions(all_output(dpr(FOUND, "verify", "--qual", "Q", "--control", target->name, "--repair")),
+                    "yet to follow");
+    cycle();
+}
+
 SCENARIO(range_checks_follow_without_a_rebuild_of_the_target, POSTGRESQL, SQLITE | MARIADB)
 {
     const char *storage =
