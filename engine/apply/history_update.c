@@ -235,6 +235,15 @@ static bool compare(HistoryUpdate *update, Error *error)
     return true;
 }
 
+static bool note_compared(const Cycle *cycle, const MemberState *state, Error *error)
+{
+    return cycle->source.ops->set_start(&cycle->source, state->source, cycle->progress.synchpoint, false,
+                                        error) &&
+           (!lineage_has_note(state->member->lineage) ||
+            member_write_lineage(cycle->subscription->control, state->member,
+                                 state->source->registered.extension->lineage, error));
+}
+
 static bool update_member(Cycle *cycle, MemberState *state, Error *error)
 {
     const Log *log = cycle->subscription->ctx->log;
@@ -259,8 +268,7 @@ static bool update_member(Cycle *cycle, MemberState *state, Error *error)
         update.postponed = ok = true;
     }
     cycle->runner->needs_another_cycle = cycle->runner->needs_another_cycle || update.postponed;
-    return ok && (update.postponed || cycle->source.ops->set_start(&cycle->source, state->source,
-                                                                   cycle->progress.synchpoint, false, error));
+    return ok && (update.postponed || note_compared(cycle, state, error));
 }
 
 /* Changes from before the DDL cannot be undone on the table as it is now, so the set must be past all of

@@ -4,6 +4,7 @@
 #include "engine/apply/follow_schema.h"
 #include "engine/apply/orders.h"
 #include "engine/apply/plan.h"
+#include "engine/capture/lineage.h"
 #include "engine/capture/methods.h"
 #include "engine/capture/plain_capture.h"
 #include "engine/sink/sql_sink.h"
@@ -155,7 +156,8 @@ static void decide_member(Cycle *cycle, MemberState *state)
     if (!state->refresh && !state->plan->member.mapping.to)
         state->refresh = "its target table is missing";
     state->rewritten = !state->refresh && member_has_history(member) && state->source->start > 0 &&
-                       state->source->start < state->source->registered.extension->rewrite_synchpoint;
+                       (state->source->start < state->source->registered.extension->rewrite_synchpoint ||
+                        lineage_has_note(member->lineage));
 }
 
 static bool check_not_ahead(Cycle *cycle, MemberState *state, Error *error)

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
+/* It reads as one more rule, of no kind. */
+#define NOTE " uncompared"
 #define DROPPED_PREFIX "IBMSNAP_DROPPED_"
 
 enum {
@@ -66,6 +69,22 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
     for (token = token_next(token); token.kind == TOKEN_WORD; token = token_next(token))
         texts_add(arena, &lineage.rules, token_value(token, arena));
     return lineage;
+}
+
+const char *lineage_add_note(const char *packed, Arena *arena)
+{
+    return arena_format(arena, "%s" NOTE, packed);
+}
+
+bool lineage_has_note(const char *packed)
+{
+    return packed && text_ends_fold(packed, NOTE);
+}
+
+bool lineage_is_current(const char *member, const char *source)
+{
+    return text_equal(member, source) ||
+           (member && source && text_starts(member, source) && text_equal(member + strlen(source), NOTE));
 }
 
 const LineageColumn *lineage_find(const Lineage *lineage, const char *name)

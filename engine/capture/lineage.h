@@ -49,6 +49,11 @@ typedef enum Rule {
 /* NULL, or a damaged text, is the empty lineage. */
 Lineage lineage_unpack(const char *packed, Arena *arena);
 const char *lineage_pack(const Lineage *lineage, Arena *arena);
+/* A history's packed lineage may carry a note that it has yet to be compared with its source. */
+const char *lineage_add_note(const char *packed, Arena *arena);
+bool lineage_has_note(const char *packed);
+/* Whether the member's is the source's, apart from that note. */
+bool lineage_is_current(const char *member, const char *source);
 const LineageColumn *lineage_find(const Lineage *lineage, const char *name);
 /* Among the dropped columns too. */
 const LineageColumn *lineage_find_id(const Lineage *lineage, const char *id);

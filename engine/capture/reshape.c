@@ -32,7 +32,8 @@ static bool find_readers(Reshaping *r, bool *two_way, Error *error)
             continue;
         *two_way = *two_way || reader->target_structure == STRUCTURE_USER_TABLE ||
                    reader->target_structure == STRUCTURE_REPLICA;
-        r->alteration.feeds_sums = r->alteration.feeds_sums || reader->target_structure == STRUCTURE_CHANGE_AGGREGATE;
+        r->alteration.feeds_sums =
+            r->alteration.feeds_sums || reader->target_structure == STRUCTURE_CHANGE_AGGREGATE;
         r->has_new_reader = r->has_new_reader || (!reader->joined && reader->synchpoint != NO_NUMBER);
     }
     return true;

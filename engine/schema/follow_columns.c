@@ -418,7 +418,7 @@ static bool replace_row_index(const SchemaDiff *diff, const MemberRows *rows, bo
 /* Whether the target's rows lack values: the column is new to them, or another column now stands for it. */
 static bool is_stale(const ColumnChange *change)
 {
-    return change->from &&
+    return change->from && !(change->before && change->added) &&
            (change->stale || (change->was && !text_equal_fold(change->old_name, change->name)));
 }
 
@@ -438,9 +438,13 @@ static const char *note_pending_types(FollowColumns *follow, const SchemaDiff *d
     return any ? lineage_pack(&lineage, diff->arena) : packed;
 }
 
+/* A history is not loaded again. It is compared with its source once it has its changes. */
 static bool store_member(const SchemaDiff *diff, MemberRows *rows, bool needs_load, Error *error)
 {
     Session *control = diff->subscription->control;
+    if (rows->member.lineage && member_has_history(&rows->member) && !diff->reloads &&
+        (needs_load || lineage_has_note(diff->rows.member.lineage)))
+        rows->member.lineage = lineage_add_note(rows->member.lineage, diff->arena);
     return session_begin(control, ACCESS_WRITE, error) &&
            session_end(control,
                        store_rows(diff, rows, needs_load && !member_has_history(&rows->member), error),
@@ -460,7 +464,7 @@ static bool update_member(FollowColumns *follow, SchemaDiff *diff, const char *l
     MemberRows rows = build_member_rows(diff);
     bool needs_load = rekeyed;
     bool resized = rekeyed || rows.columns.count != diff->rows.columns.count;
-    bool differs = rekeyed || !text_equal(lineage, diff->rows.member.lineage);
+    bool differs = rekeyed || !lineage_is_current(diff->rows.member.lineage, lineage);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
         needs_load = needs_load || is_stale(change);
@@ -589,7 +593,7 @@ static bool follow_chosen(FollowColumns *follow, SchemaDiff *diff, const char *l
         needs_load = needs_load || is_stale(&diff->changes.items[i]);
     lineage = note_pending_types(follow, diff, lineage);
     follow->shown = follow->shown || (ddl.target->dry_run && ddl.statements.count > 0);
-    follow->changed = follow->changed || !text_equal(lineage, member->lineage) ||
+    follow->changed = follow->changed || !lineage_is_current(member->lineage, lineage) ||
                       rows.columns.count != diff->rows.columns.count;
     rows.member.lineage = lineage;
     if (follow->shown)
@@ -664,7 +668,7 @@ bool follow_columns(FollowColumns *follow, const MemberRows *rows, Registered or
     const Member *member = &rows->member;
     const char *lineage = origin.extension->lineage;
     const bool takes_all = member->all_columns;
-    const bool same = text_equal(member->lineage, lineage) && !has_passed_drop(follow, rows, origin);
+    const bool same = lineage_is_current(member->lineage, lineage) && !has_passed_drop(follow, rows, origin);
     if (!lineage || (same && !(takes_all && follow->thorough)))
         return true;
     Arena arena = {0};

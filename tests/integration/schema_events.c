@@ -169,6 +169,18 @@ SCENARIO(a_history_keeps_the_last_values_of_a_column_whose_name_is_taken, KEEPIN
                   "I|a|<null>;I|b|<null>;I|c|<null>;U|p|<null>;U|<null>|2");
 }
 
+SCENARIO(a_history_gets_the_values_of_a_column_that_comes_back, KEEPING, ANY)
+{
+    create_parts();
+    replicate_with("--type", "history");
+    sql(source, "ALTER TABLE part DROP COLUMN weight");
+    apply_once(DONE);
+    sql(source, "ALTER TABLE part ADD COLUMN weight integer DEFAULT 6");
+    assert_mentions(apply_once(DONE)->err, "DPR1601", "2 more rows");
+    assert_omits(apply_once(DONE)->err, "DPR1601");
+    assert_events("part", "id, weight", "I|1|5;I|2|6;I|3|7;U|1|6;U|3|6");
+}
+
 SCENARIO(ccds_and_aggregates_with_chosen_columns_follow_by_themselves, KNOWING_RENAMES, ANY)
 {
     create_parts();
@@ -346,8 +358,11 @@ SCENARIO(a_rewrite_compares_only_its_table_and_updates_its_history, POSTGRESQL, 
 
 static const char *type_at_target(const char *table, const char *column)
 {
-    return query(target, text(target->engine == &sqlite_engine ? "SELECT type FROM pragma_table_info('%s') WHERE name = '%s'"
-                           : "SELECT data_type FROM information_schema.columns WHERE table_name = '%s' AND column_name = '%s'", table, column));
+    return query(target, text(target->engine == &sqlite_engine
+                                  ? "SELECT type FROM pragma_table_info('%s') WHERE name = '%s'"
+                                  : "SELECT data_type FROM information_schema.columns WHERE table_name = "
+                                    "'%s' AND column_name = '%s'",
+                              table, column));
 }
 
 SCENARIO(a_copy_takes_the_new_type_whatever_its_old_values_were, POSTGRESQL, ANY)
