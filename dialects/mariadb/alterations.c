@@ -25,7 +25,7 @@ typedef struct Examination {
     bool in_place;  /* the server has added, dropped or moved a column of some table in place */
     bool truncated; /* the server may have truncated some table */
     bool rebuilt;   /* this table, by an ALTER */
-    bool columns_changed;
+    bool needs_triggers;
     bool any_dropped;
     ColumnNotes notes;
     const char *untouched;
@@ -120,7 +120,7 @@ static void check_type(Examination *x, const AlteredColumn *altered)
     const bool same_image = text_equal(mariadb_wide_type(image, x->arena), mariadb_wide_type(now, x->arena));
     if (same_image && text_equal(altered->was_declared, now->declared))
         return;
-    x->columns_changed = true;
+    x->needs_triggers = true;
     Column old = {0};
     mariadb_read_type(&old, altered->was_declared, image->collation, NULL, x->arena);
     if (is_widened(&old, now) && (same_image || old.type.kind != TYPE_TEXT))
@@ -144,8 +144,8 @@ static void check_columns(Examination *x)
         const Column *column = altered->column;
         x->any_dropped =
             x->any_dropped || (!column && altered->after && !text_equal(altered->old_after, altered->after));
-        x->columns_changed =
-            x->columns_changed || x->any_dropped || (column && !text_equal(altered->was, column->name));
+        x->needs_triggers =
+            x->needs_triggers || x->any_dropped || (column && !text_equal(altered->was, column->name));
         if (!column || !altered->was)
             continue;
         const ColumnNote *note = mariadb_find_note(&x->notes, altered->was);
@@ -172,6 +172,19 @@ static bool is_subset(const TextList *part, const TextList *whole)
     return true;
 }
 
+/* A comparison makes up for the updates that a new foreign key has caused, but gives a history no deletes. */
+static void check_triggers(Examination *x)
+{
+    if (!x->alteration->differs[SHAPE_TRIGGERS])
+        return;
+    if (x->before.triggers != x->now.triggers || x->alteration->feeds_sums ||
+        x->before.updating_actions.count >= x->now.updating_actions.count ||
+        !is_subset(&x->before.updating_actions, &x->now.updating_actions))
+        find_gap(x, "its triggers are missing, disabled or outdated");
+    find_rewrite(x, "a new foreign key may have changed rows of %s", x->table->name.name);
+    x->needs_triggers = true;
+}
+
 /* A partition can come with rows, which are then untouched ones. */
 static bool check_new_partitions(const Examination *x)
 {
@@ -180,8 +193,7 @@ static bool check_new_partitions(const Examination *x)
         return false;
     for (size_t i = 0; i < names.count; i++) {
         int64_t any = 0;
-        if (texts_find(&x->before.partitions, mariadb_partition_mark(names.items[i], x->arena)) ==
-                NOT_FOUND &&
+        if (texts_find(&x->before.partitions, mariadb_text_mark(names.items[i], x->arena)) == NOT_FOUND &&
             !session_query_integer(x->reader, &any, x->error,
                                    "SELECT 1 FROM %T PARTITION (%I) WHERE %s LIMIT 1", &x->table->name,
                                    names.items[i], x->untouched))
@@ -333,19 +345,20 @@ bool mariadb_examine(Session *session, Alteration *alteration, Arena *arena, Err
                      .arena = arena,
                      .plan = ARENA_NEW(arena, ReshapePlan),
                      .error = error};
-    if (alteration->differs[SHAPE_TRIGGERS] ||
-        !mariadb_parse_table_state(alteration->old_details, arena, &x.before) ||
+    if (!mariadb_parse_table_state(alteration->old_details, arena, &x.before) ||
         !mariadb_parse_table_state(alteration->details, arena, &x.now)) {
-        find_gap(&x, alteration->differs[SHAPE_TRIGGERS] ? "its triggers are missing, disabled or outdated"
-                                                         : "the table was altered or rebuilt");
+        find_gap(&x, "the table was altered or rebuilt");
         return true;
     }
     const bool counted = x.now.server_start == x.before.server_start && x.now.alters >= x.before.alters;
     x.alters = counted ? x.now.alters - x.before.alters + x.before.running : UNKNOWN_COUNT;
     x.truncated = !counted || x.now.truncates != x.before.truncates || x.before.running > 0;
     x.in_place = !counted || x.now.instant_alters != x.before.instant_alters;
-    if (!mariadb_side_session(session, &x.reader, error) || !weigh_evidence(&x))
+    if (!mariadb_side_session(session, &x.reader, error))
         return false;
-    x.plan->columns_changed = x.columns_changed;
+    check_triggers(&x);
+    if (!alteration->gap && !weigh_evidence(&x))
+        return false;
+    x.plan->needs_triggers = x.needs_triggers;
     return alteration->gap || mariadb_prepare_reshape(session, alteration, x.plan, arena, error);
 }

@@ -208,15 +208,16 @@ typedef struct TableState {
     int64_t running; /* how many of those two kinds may not have ended */
     int64_t unique_indexes;
     int64_t options;
-    TextList ids;        /* InnoDB's */
-    TextList partitions; /* their marks */
+    int64_t triggers;          /* with all that they need, and the foreign key actions that delete rows */
+    TextList ids;              /* InnoDB's */
+    TextList partitions;       /* their marks */
+    TextList updating_actions; /* marks of the other foreign key actions */
 } TableState;
 
 /* False for a shape of release 1, which has no details. */
 bool mariadb_parse_table_state(const char *details, Arena *arena, TableState *state);
 MUST_CHECK bool mariadb_read_partitions(Session *session, const Name *table, Arena *arena, TextList *names,
                                         Error *error);
-const char *mariadb_partition_mark(const char *name, Arena *arena);
 
 /* ---- column_notes.c ---- */
 
@@ -244,6 +245,8 @@ typedef struct ColumnNotes {
 } ColumnNotes;
 
 int64_t mariadb_text_digest(const char *text);
+/* That digest as text. */
+const char *mariadb_text_mark(const char *text, Arena *arena);
 int64_t mariadb_merge_values(int64_t a, int64_t b);
 const ColumnNote *mariadb_find_note(const ColumnNotes *notes, const char *name);
 /* There are none where the change table is missing, or is one of release 1. */
@@ -285,8 +288,8 @@ struct ReshapePlan {
     Table *changes;      /* the change table as it is */
     TextList key_images; /* its columns for the table's key; none unless it has them all */
     int64_t *values;     /* for the notes */
-    bool columns_changed;
-    TriggerInstaller *installer; /* it holds the lock, if columns have changed */
+    bool needs_triggers;
+    TriggerInstaller *installer; /* it holds the lock, if new triggers are needed */
     int64_t first_marker;        /* of an incomplete change; 0 if there is none */
 };
 

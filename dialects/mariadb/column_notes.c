@@ -23,6 +23,11 @@ int64_t mariadb_text_digest(const char *text)
     return text ? (int64_t)(uint32_t)XXH3_64bits(text, strlen(text)) : 0;
 }
 
+const char *mariadb_text_mark(const char *text, Arena *arena)
+{
+    return arena_format(arena, "%jd", (intmax_t)mariadb_text_digest(text));
+}
+
 int64_t mariadb_merge_values(int64_t a, int64_t b)
 {
     return a == VALUES_NONE ? b : b == VALUES_NONE || a == b ? a : VALUES_VARY;

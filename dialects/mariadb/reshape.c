@@ -219,7 +219,7 @@ bool mariadb_prepare_reshape(Session *session, Alteration *alteration, ReshapePl
                                collect_suspects(session, &c, &through, error) &&
                                read_incomplete(&c, 0, plan, &lacks_before, error)))
         return false;
-    if (plan->columns_changed &&
+    if (plan->needs_triggers &&
         !mariadb_lock_capture(session, alteration->table, alteration->recording,
                               session_format(session, arena, ", %T AS t READ, %T AS c READ, %T AS k READ",
                                              &alteration->table->name, c.changes, c.changes),
@@ -228,8 +228,8 @@ bool mariadb_prepare_reshape(Session *session, Alteration *alteration, ReshapePl
     const bool ok = session->dry_run || (read_incomplete(&c, through, plan, &lacks_before, error) &&
                                          judge_changes(&c, through, alteration, error));
     judge_incomplete(&c, lacks_before, alteration);
-    return (ok && !alteration->gap) || !plan->columns_changed ? ok
-                                                              : mariadb_unlock_tables(c.session, ok, error);
+    return (ok && !alteration->gap) || !plan->needs_triggers ? ok
+                                                             : mariadb_unlock_tables(c.session, ok, error);
 }
 
 /* ---- Reshaping ---- */
@@ -312,10 +312,10 @@ static bool complete_changes(const Completion *c, Error *error)
 bool mariadb_reshape(Session *session, const Alteration *alteration, Error *error)
 {
     const ReshapePlan *plan = session->state->reshape_plan;
-    Completion c = {plan->columns_changed ? mariadb_lock_holder(plan->installer) : NULL, alteration, plan,
+    Completion c = {plan->needs_triggers ? mariadb_lock_holder(plan->installer) : NULL, alteration, plan,
                     &alteration->recording->changes, plan->arena};
     session->state->reshape_plan = NULL;
-    if (!plan->columns_changed)
+    if (!plan->needs_triggers)
         return mariadb_side_session(session, &c.session, error) &&
                mariadb_write_notes(c.session, alteration->table, alteration->recording, plan->values, c.arena,
                                    error);

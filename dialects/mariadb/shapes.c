@@ -208,31 +208,56 @@ static void wait_for_definition(CaptureReader *reader, int64_t time, int64_t now
     reader->wait = wait > reader->wait ? wait : reader->wait;
 }
 
-static bool read_capture(CaptureReader *reader, const Capture *capture, Shape *shape)
+/* The versions of the capture's triggers in the table's database, whichever tables they are on. */
+static bool add_own_triggers(CaptureReader *reader, const char *schema, const char *prefix, Buffer *text)
 {
-    const char *prefix = mariadb_trigger_prefix(&capture->changes, reader->arena);
+    Rows rows;
+    if (!triggers_of(reader, schema, &rows))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        if (text_starts(rows_text(&rows, i, TRIGGER_NAME), prefix))
+            buffer_format(text, "%s %s;", rows_text(&rows, i, TRIGGER_TABLE),
+                          rows_text(&rows, i, TRIGGER_VERSION));
+    return true;
+}
+
+/* Also fills in the `triggers` and `updating_actions` of `state`. */
+static bool read_capture(CaptureReader *reader, const Capture *capture, Shape *shape, TableState *state)
+{
+    Arena *arena = reader->arena;
+    const char *prefix = mariadb_trigger_prefix(&capture->changes, arena);
     const char *changes = NULL;
     Buffer text = {0};
+    Buffer fixed = {0};
     KeyActionList actions = {0};
-    bool ok =
-        mariadb_read_innodb_ids(reader->session, &capture->source, reader->arena,
-                                &shape->parts[SHAPE_STORAGE], reader->error) &&
-        mariadb_read_innodb_ids(reader->session, &capture->changes, reader->arena, &changes, reader->error) &&
-        mariadb_find_key_actions(reader->session, &capture->source, &reader->keys, reader->arena, &actions,
-                                 reader->error) &&
-        add_triggers(reader, &capture->source, prefix, false, &text);
+    bool ok = mariadb_read_innodb_ids(reader->session, &capture->source, arena, &shape->parts[SHAPE_STORAGE],
+                                      reader->error) &&
+              mariadb_read_innodb_ids(reader->session, &capture->changes, arena, &changes, reader->error) &&
+              mariadb_find_key_actions(reader->session, &capture->source, &reader->keys, arena, &actions,
+                                       reader->error) &&
+              add_triggers(reader, &capture->source, prefix, false, &text) &&
+              add_own_triggers(reader, capture->source.schema, prefix, &fixed);
     for (size_t i = 0; ok && i < actions.count; i++) {
-        const ForeignKey *key = &actions.items[i].key;
-        buffer_add(&text, session_format(reader->session, reader->arena, "%T (%N) %s (%N) %d %d;",
-                                         &key->child, &key->columns, name_parent(reader, &actions, key),
-                                         &key->parent_columns, actions.items[i].on_delete,
-                                         (int)mariadb_key_action_rule(&actions.items[i])));
+        const KeyAction *action = &actions.items[i];
+        const ForeignKey *key = &action->key;
+        const size_t start = text.size;
+        buffer_add(&text,
+                   session_format(reader->session, arena, "%T (%N) %s (%N) %d %d;", &key->child,
+                                  &key->columns, name_parent(reader, &actions, key), &key->parent_columns,
+                                  action->on_delete, (int)mariadb_key_action_rule(action)));
         ok = add_triggers(reader, &key->parent, prefix, true, &text);
+        if (action->on_delete && key->on_delete == ACTION_CASCADE)
+            buffer_add(&fixed, buffer_text(&text) + start);
+        else
+            texts_add(arena, &state->updating_actions, mariadb_text_mark(buffer_text(&text) + start, arena));
     }
+    const size_t start = text.size;
     buffer_add(&text, changes ? changes : "");
     ok = ok && add_support(reader, capture, &actions, shape, &text);
+    buffer_add(&fixed, buffer_text(&text) + start);
+    state->triggers = mariadb_text_digest(buffer_finish(&fixed, arena));
     shape->activity = reader->activity;
-    shape->parts[SHAPE_TRIGGERS] = buffer_finish(&text, reader->arena);
+    shape->parts[SHAPE_TRIGGERS] = buffer_finish(&text, arena);
     shape->parts[SHAPE_DEFINITION] = shape->parts[SHAPE_STORAGE];
     return ok;
 }
@@ -251,37 +276,33 @@ bool mariadb_read_partitions(Session *session, const Name *table, Arena *arena, 
     return true;
 }
 
-const char *mariadb_partition_mark(const char *name, Arena *arena)
+/* The numbers of TableState in their order, and then its lists, each after a semicolon. */
+static bool add_details(const CaptureReader *reader, const Name *table, TableState *state, Shape *shape)
 {
-    return arena_format(arena, "%jd", (intmax_t)mariadb_text_digest(name));
-}
-
-/* The fields of TableState in their order, with blanks between them and commas within the lists. */
-static bool add_details(const CaptureReader *reader, const Name *table, const char *unique_indexes,
-                        const char *options, Shape *shape)
-{
-    TextList partitions = {0};
+    Arena *arena = reader->arena;
+    const ServerActivity *activity = reader->activity;
     if (shape->exchangeable &&
-        !mariadb_read_partitions(reader->session, table, reader->arena, &partitions, reader->error))
+        !mariadb_read_partitions(reader->session, table, arena, &state->partitions, reader->error))
         return false;
-    for (size_t i = 0; i < partitions.count; i++)
-        partitions.items[i] = mariadb_partition_mark(partitions.items[i], reader->arena);
+    for (size_t i = 0; i < state->partitions.count; i++)
+        state->partitions.items[i] = mariadb_text_mark(state->partitions.items[i], arena);
     const char *ids = shape->parts[SHAPE_STORAGE];
-    shape->details = session_format(reader->session, reader->arena, "%s %q %q %q %q %q %s %s",
-                                    reader->activity->instant_alters, reader->activity->alters,
-                                    reader->activity->truncates, reader->running,
-                                    mariadb_text_digest(unique_indexes), mariadb_text_digest(options),
-                                    ids ? ids : "0", texts_join(reader->arena, &partitions, ","));
+    shape->details = session_format(reader->session, arena, "%s %q %q %q %q %q %q;%s;%s;%s",
+                                    activity->instant_alters, activity->alters, activity->truncates,
+                                    reader->running, state->unique_indexes, state->options, state->triggers,
+                                    ids ? ids : "", texts_join(arena, &state->partitions, ","),
+                                    texts_join(arena, &state->updating_actions, ","));
     return true;
 }
 
 static TextList parse_list(const char **at, Arena *arena)
 {
     TextList list = {0};
-    while (**at == (list.count == 0 ? ' ' : ',') && char_is_digit((*at)[1])) {
-        const size_t size = strcspn(++*at, ", ");
+    *at += **at == ';';
+    while (char_is_digit(**at)) {
+        const size_t size = strcspn(*at, ",;");
         texts_add(arena, &list, arena_copy(arena, *at, size));
-        *at += size;
+        *at += size + ((*at)[size] == ',');
     }
     return list;
 }
@@ -290,7 +311,7 @@ bool mariadb_parse_table_state(const char *details, Arena *arena, TableState *st
 {
     int64_t *const numbers[] = {&state->server_start, &state->instant_alters, &state->alters,
                                 &state->truncates,    &state->running,        &state->unique_indexes,
-                                &state->options};
+                                &state->options,      &state->triggers};
     const char *at = details ? details : "";
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         char *end = NULL;
@@ -299,6 +320,7 @@ bool mariadb_parse_table_state(const char *details, Arena *arena, TableState *st
     }
     state->ids = parse_list(&at, arena);
     state->partitions = parse_list(&at, arena);
+    state->updating_actions = parse_list(&at, arena);
     return state->ids.count > 0;
 }
 
@@ -347,11 +369,12 @@ static bool read_shape(CaptureReader *reader, const Capture *capture, Shape *sha
     if (shape->parts[SHAPE_ALTERED])
         wait_for_definition(reader, rows_integer(&rows, 0, DEFINED_SECOND) * SECOND,
                             rows_integer(&rows, 0, NOW));
-    return capture->changes.name ? read_capture(reader, capture, shape) &&
-                                       add_details(reader, name, rows_text(&rows, 0, UNIQUE_INDEXES),
-                                                   rows_text(&rows, 0, OPTIONS), shape)
-                                 : mariadb_view_shape(reader->session, name, reader->arena,
-                                                      &shape->parts[SHAPE_QUERY], reader->error);
+    if (!capture->changes.name)
+        return mariadb_view_shape(reader->session, name, reader->arena, &shape->parts[SHAPE_QUERY],
+                                  reader->error);
+    TableState state = {.unique_indexes = mariadb_text_digest(rows_text(&rows, 0, UNIQUE_INDEXES)),
+                        .options = mariadb_text_digest(rows_text(&rows, 0, OPTIONS))};
+    return read_capture(reader, capture, shape, &state) && add_details(reader, name, &state, shape);
 }
 
 /* The server counts a statement when it begins, and the table shows it when it has ended. */

@@ -116,3 +116,19 @@ SCENARIO(a_history_gets_every_event_and_an_update_with_the_rest, MARIADB, SQLITE
         "U|1|1|10|4;U|2|x|2|4;D|3|3|<null>|4;I|10|y|<null>|4;U|2|x|<null>|5;U|4|<null>|<null>|4;U|4|z|<null>|"
         "4");
 }
+
+SCENARIO(a_history_goes_on_at_a_new_foreign_key_that_deletes_no_row, MARIADB, SQLITE)
+{
+    sql(source, "CREATE TABLE box (id int PRIMARY KEY); CREATE TABLE part (id int PRIMARY KEY, box int);"
+                "INSERT INTO box VALUES (1), (2); INSERT INTO part VALUES (1, 1), (2, 2)");
+    replicate_with("part", "--type", "history");
+    sql(source,
+        "ALTER TABLE part ADD FOREIGN KEY (box) REFERENCES box (id) ON DELETE SET NULL ON UPDATE CASCADE;"
+        "DELETE FROM box WHERE id = 1");
+    apply_once(DONE);
+    sql(source, "UPDATE box SET id = 3");
+    apply_once(DONE);
+    assert_rows(target, "SELECT id, box FROM part WHERE ibmsnap_operation = 'U' ORDER BY id", "1|<null>;2|3");
+    sql(source, "ALTER TABLE part DROP FOREIGN KEY part_ibfk_1; DELETE FROM box");
+    assert_mentions(apply_once(FAILED)->err, "ASN1051");
+}
