@@ -417,10 +417,7 @@ static Checksum reshape_sums(const Alteration *alteration, const Checksum *old, 
     return now;
 }
 
-/*
- * Each column that was added, dropped or renamed, and each unique index that is gone, accounts for one of the
- * DDL statements. That counts for all tables that have not been compared since this one was.
- */
+/* Each column that was added, dropped or renamed, and each unique index that is gone, took one statement. */
 static bool account_for_ddl(Session *session, const Alteration *alteration, Arena *arena, Error *error)
 {
     const size_t dropped_indexes = count_indexes_only_in(alteration->old_details, alteration->details, arena);
@@ -429,14 +426,8 @@ static bool account_for_ddl(Session *session, const Alteration *alteration, Aren
         const AlteredColumn *column = &alteration->columns.items[i];
         statements += !column->was || is_renamed(column) || is_dropped_now(column);
     }
-    return statements == 0 ||
-           session_execute(
-               session, error,
-               "UPDATE %C SET SCHEMA_VERSION = SCHEMA_VERSION + %z, SCHEMA_OBJECTS = SCHEMA_OBJECTS - %z,"
-               " GENERATION = random() WHERE CD_TABLE <> '' AND SCHEMA_VERSION <="
-               " (SELECT SCHEMA_VERSION FROM %C WHERE CD_TABLE = %L)",
-               CHECKSUM_TABLE, statements, dropped_indexes, CHECKSUM_TABLE,
-               alteration->recording->changes.name);
+    return sqlite_checksum_account(session, &alteration->recording->changes, (int64_t)statements,
+                                   (int64_t)dropped_indexes, error);
 }
 
 /* A new unique index may have evicted rows that the old triggers did not search for. */

@@ -21,6 +21,8 @@
  */
 #include "dialects/sqlite/capture_triggers.h"
 
+#include "dialects/sqlite/schema_index.h"
+
 typedef struct EvictionBuilder {
     const TriggerBuilder *b;
     Session *session;
@@ -33,6 +35,7 @@ typedef struct EvictionBuilder {
         const Index **items; /* NULL stands for the rowid */
         size_t count;
     } conflicts;
+    TextList limits; /* for each, a LIMIT clause that ends the search once its index is dropped; or empty */
 } EvictionBuilder;
 
 /* ---- The expressions of indexes ---- */
@@ -268,8 +271,8 @@ static const char *row_of_candidate(const EvictionBuilder *e)
 /* What follows FROM in order to read the row that conflicts with NEW on one index. */
 static const char *conflicting_row(const EvictionBuilder *e, size_t conflict, bool updating)
 {
-    return arena_format(e->arena, "%s WHERE %s%s", e->rows, conflicts_on(e, conflict, false),
-                        other_than_old(e, table_identity(e), updating));
+    return arena_format(e->arena, "%s WHERE %s%s%s", e->rows, conflicts_on(e, conflict, false),
+                        other_than_old(e, table_identity(e), updating), e->limits.items[conflict]);
 }
 
 static const char *row_of_nulls(const EvictionBuilder *e)
@@ -479,9 +482,37 @@ void sqlite_trigger_add_forget(Sql *sql, const TriggerBuilder *b)
             same_row(&e, candidate_identity(&e), trigger_identity(&e, SIDE_OLD)));
 }
 
+/*
+ * Without its index a search would read the whole table for each row written, and its expression might fail.
+ * sqlite_master has no index either, so the triggers first look where the index's row is now.
+ */
+static bool find_limits(EvictionBuilder *e, Error *error)
+{
+    for (size_t i = 0; i < e->conflicts.count; i++) {
+        const Index *index = e->conflicts.items[i];
+        Rows rows = {0};
+        if (index && index->name && !index->is_constraint &&
+            !schema_index_query(
+                e->session, SCHEMA_NAMES(index->name), e->arena, &rows, error,
+                "SELECT rowid FROM sqlite_master WHERE name = %L AND type = 'index' AND sql IS NOT NULL",
+                index->name))
+            return false;
+        texts_add(e->arena, &e->limits,
+                  rows.count == 0
+                      ? ""
+                      : session_format(
+                            e->session, e->arena,
+                            " LIMIT coalesce((SELECT 1 FROM sqlite_master WHERE rowid = %q AND name = %L),"
+                            " (SELECT 1 FROM sqlite_master WHERE name = %L), 0)",
+                            rows_integer(&rows, 0, 0), index->name, index->name));
+    }
+    return true;
+}
+
 bool sqlite_create_eviction_triggers(const TriggerBuilder *b, Error *error)
 {
-    const EvictionBuilder e = builder_make(b);
-    return create_candidates_table(&e, error) && create_candidate_triggers(&e, false, error) &&
-           create_candidate_triggers(&e, true, error) && create_confirm_trigger(&e, error);
+    EvictionBuilder e = builder_make(b);
+    return find_limits(&e, error) && create_candidates_table(&e, error) &&
+           create_candidate_triggers(&e, false, error) && create_candidate_triggers(&e, true, error) &&
+           create_confirm_trigger(&e, error);
 }

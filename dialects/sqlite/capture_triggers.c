@@ -56,19 +56,21 @@ bool sqlite_is_blob_column(const Table *table, const Column *column)
            (sqlite_has_affinity(column, AFFINITY_NONE) || column->type.kind == TYPE_BYTES);
 }
 
+bool sqlite_is_binary_term(const Table *table, const IndexTerm *term)
+{
+    const char *collation = term->collation ? term->collation : table_column(table, term->column)->collation;
+    return !collation || text_equal_fold(collation, "BINARY");
+}
+
 bool sqlite_replaces_by_key_only(const Table *table)
 {
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
         if (index->unique && !index->primary)
             return false;
-        for (size_t t = 0; index->primary && t < index->terms.count; t++) {
-            const IndexTerm *term = &index->terms.items[t];
-            const char *collation =
-                term->collation ? term->collation : table_column(table, term->column)->collation;
-            if (collation && !text_equal_fold(collation, "BINARY"))
+        for (size_t t = 0; index->primary && t < index->terms.count; t++)
+            if (!sqlite_is_binary_term(table, &index->terms.items[t]))
                 return false;
-        }
     }
     return true;
 }
@@ -521,7 +523,8 @@ bool sqlite_remove_triggers(Session *session, const Name *changes, Error *error)
     Arena arena = {0};
     const char *change_table =
         session_format(session, &arena, "OR name = %L AND instr(sql, 'IBMSNAP_ORIGIN')", changes->name);
-    const bool ok = sqlite_own_ddl_begin(session, error) &&
+    const bool ok = sqlite_checksum_note_rebuild(session, changes, error) &&
+                    sqlite_own_ddl_begin(session, error) &&
                     drop_objects(session, changes, change_table, &arena, error) &&
                     sqlite_own_ddl_end(session, error) && sqlite_checksum_forget(session, changes, error);
     arena_free(&arena);

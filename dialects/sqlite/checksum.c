@@ -1,6 +1,7 @@
 #include "dialects/sqlite/checksum.h"
 
 #include "dialects/changes.h"
+#include "dialects/sqlite/schema_index.h"
 #include "drivers/libsqlite/extension.h"
 
 #include <inttypes.h>
@@ -139,6 +140,53 @@ bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error)
                            changes->name);
 }
 
+bool sqlite_checksum_account(Session *session, const Name *changes, int64_t statements, int64_t dropped,
+                             Error *error)
+{
+    return statements == 0 ||
+           session_execute(
+               session, error,
+               "UPDATE %C SET SCHEMA_VERSION = SCHEMA_VERSION + %q, SCHEMA_OBJECTS = SCHEMA_OBJECTS - %q,"
+               " TABLE_OBJECTS = TABLE_OBJECTS - iif(CD_TABLE = %L, %q, 0), GENERATION = random()"
+               " WHERE CD_TABLE <> '' AND SCHEMA_VERSION <= (SELECT SCHEMA_VERSION FROM %C WHERE CD_TABLE = "
+               "%L)",
+               CHECKSUM_TABLE, statements, dropped, changes->name, dropped, CHECKSUM_TABLE, changes->name);
+}
+
+static bool account_for_rebuild(Session *session, const Name *changes, Arena *arena, Error *error)
+{
+    Name located = {0};
+    TriggerColumns columns;
+    Rows then;
+    Rows now;
+    if (!sqlite_read_trigger_columns(session, changes, arena, &located, &columns, error))
+        return false;
+    if (located.name)
+        return true;
+    if (!session_query(session, arena, &then, error,
+                       "SELECT TABLE_OBJECTS, ROOT_PAGE, SOURCE_TABLE FROM %C JOIN %C USING (CD_TABLE)"
+                       " WHERE CD_TABLE = %L AND ROOT_PAGE IS NOT NULL",
+                       CHECKSUM_TABLE, SOURCES_TABLE, changes->name))
+        return false;
+    if (then.count == 0)
+        return true;
+    const char *table = rows_text(&then, 0, 2);
+    return schema_index_query(session, SCHEMA_NAMES(table), arena, &now, error, SQLITE_TABLE_OBJECTS,
+                              table) &&
+           (rows_integer(&now, 0, 1) == rows_integer(&then, 0, 1) ||
+            sqlite_checksum_account(session, changes, 1 + rows_flag(&now, 0, 2), rows_integer(&then, 0, 0),
+                                    error));
+}
+
+/* One DROP TABLE has taken the triggers with it, and a rebuild has renamed another table into its place. */
+bool sqlite_checksum_note_rebuild(Session *session, const Name *changes, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = !sqlite_has_checksums(session) || account_for_rebuild(session, changes, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
 bool sqlite_checksum_saw_replace(Session *session, const Name *changes, bool *replaces, Error *error)
 {
     int64_t noted = 0;
@@ -204,9 +252,25 @@ static TextList row_terms(const Session *session, const Checksum *checksum, cons
     return terms;
 }
 
+static const char *in_range(const Session *session, const KeyRange *range, const TextList *columns,
+                            Arena *arena)
+{
+    if (!range || (!range->low && !range->high))
+        return "1";
+    const char *value =
+        session_format(session, arena, "t.%I", range->sum ? columns->items[range->sum] : range->rowid);
+    if (!range->low && !range->has_nulls)
+        return arena_format(arena, "%s <= %s COLLATE BINARY", value, range->high);
+    if (!range->low)
+        return arena_format(arena, "(%s IS NULL OR %s <= %s COLLATE BINARY)", value, value, range->high);
+    return range->high ? arena_format(arena, "(%s > %s COLLATE BINARY AND %s <= %s COLLATE BINARY)", value,
+                                      range->low, value, range->high)
+                       : arena_format(arena, "%s > %s COLLATE BINARY", value, range->low);
+}
+
 /* A deleted row is stored in the after images. */
-bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *checksum, int64_t last,
-                        Arena *arena, Rows *sums, Error *error)
+bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *checksum, Range numbers,
+                        const KeyRange *range, Arena *arena, Rows *sums, Error *error)
 {
     TextList afters = {0};
     TextList befores = {0};
@@ -218,27 +282,27 @@ bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *c
     const TextList before = row_terms(session, checksum, &befores, arena);
     Sql sql = session_sql(session);
     for (size_t i = 0; i < after.count; i++)
-        sql_add_item(
-            &sql, i, ", ",
-            "sum(CASE t.IBMSNAP_OPERATION WHEN 'I' THEN %s WHEN 'D' THEN -%s WHEN 'U' THEN %s - %s END)",
-            after.items[i], after.items[i], after.items[i], before.items[i]);
+        sql_add_item(&sql, i, ", ",
+                     "sum(CASE WHEN IBMSNAP_AFTER THEN IBMSNAP_AFTER * %s ELSE 0 END - CASE WHEN "
+                     "IBMSNAP_BEFORE THEN %s ELSE 0 END)",
+                     after.items[i], before.items[i]);
     return session_query(session, arena, sums, error,
-                         "SELECT %s FROM %T AS t WHERE t.IBMSNAP_INTENTSEQ <= %q", sql_finish(&sql, arena),
-                         changes, last);
+                         "SELECT %s FROM (SELECT *, %s * CASE IBMSNAP_OPERATION WHEN 'D' THEN -1 WHEN 'G' "
+                         "THEN 0 ELSE 1 END AS IBMSNAP_AFTER,"
+                         " %s AND IBMSNAP_OPERATION = 'U' AS IBMSNAP_BEFORE FROM %T AS t"
+                         " WHERE IBMSNAP_INTENTSEQ > %q AND IBMSNAP_INTENTSEQ <= %q) AS t",
+                         sql_finish(&sql, arena),
+                         arena_format(arena, "(%s)", in_range(session, range, &afters, arena)),
+                         in_range(session, range, &befores, arena), changes, numbers.after, numbers.through);
 }
 
-bool sqlite_sum_table(Session *session, const Name *table, const TriggerColumns *columns,
-                      const Checksum *checksum, Arena *arena, Rows *sums, Error *error)
+bool sqlite_sum_table(Session *session, const Name *table, const TextList *columns, const Checksum *checksum,
+                      const KeyRange *range, Arena *arena, Rows *sums, Error *error)
 {
-    TextList names = {0};
-    for (size_t i = 0; i < checksum->sums.count; i++) {
-        const char *after = checksum->sums.items[i].after;
-        const size_t at = texts_find(&columns->stored, after);
-        texts_add(arena, &names, at == NOT_FOUND ? after : columns->names.items[at]);
-    }
-    const TextList terms = row_terms(session, checksum, &names, arena);
-    return session_query(session, arena, sums, error, "SELECT sum(%s) FROM %T AS t",
-                         texts_join(arena, &terms, "), sum("), table);
+    const TextList terms = row_terms(session, checksum, columns, arena);
+    return session_query(session, arena, sums, error, "SELECT sum(%s) FROM %T AS t WHERE %s",
+                         texts_join(arena, &terms, "), sum("), table,
+                         in_range(session, range, columns, arena));
 }
 
 static bool add_changes(Session *session, const Name *changes, int64_t last, Arena *arena, Error *error)
@@ -251,7 +315,7 @@ static bool add_changes(Session *session, const Name *changes, int64_t last, Are
         return false;
     if (!can_hash)
         return !checksum.exists || sqlite_checksum_forget(session, changes, error);
-    if (!sqlite_sum_changes(session, changes, &checksum, last, arena, &sums, error))
+    if (!sqlite_sum_changes(session, changes, &checksum, (Range){0, last}, NULL, arena, &sums, error))
         return false;
     for (size_t i = 0; i < checksum.sums.count; i++)
         checksum.sums.items[i].value += rows_integer(&sums, 0, i);

@@ -59,6 +59,11 @@ typedef struct Checksum {
 #define SQLITE_DDL_IS_SUSPECT                                                                                \
     "CASE WHEN " SQLITE_SCHEMA_VERSION " - SCHEMA_VERSION IN (0, 1) THEN 0 ELSE " SQLITE_SCHEMA_VERSION      \
     " - SCHEMA_VERSION - max(" SQLITE_SCHEMA_OBJECTS " - SCHEMA_OBJECTS, 0) NOT IN (0, 1) END"
+/* How many of those objects belong to a table, its first page, and whether it may have been renamed. */
+#define SQLITE_TABLE_OBJECTS                                                                                 \
+    "SELECT count(*), max(iif(type = 'table', rootpage, NULL)), max(type = 'table' AND sql GLOB 'CREATE "    \
+    "TABLE \"*') FROM sqlite_master"                                                                         \
+    " WHERE tbl_name = %L COLLATE NOCASE AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'IBMSNAP_*'"
 /* A SCHEMA_VERSION that is always suspect. */
 #define SQLITE_UNCHECKED_VERSION "-1000000000"
 
@@ -72,13 +77,34 @@ MUST_CHECK bool sqlite_checksum_read(Session *session, const Name *changes, Aren
 /* `also` has further assignments, each after a comma. */
 MUST_CHECK bool sqlite_checksum_write(Session *session, const Name *changes, const Checksum *checksum,
                                       const char *also, Error *error);
+/*
+ * Notes that so many DDL statements have done no harm to other tables, and have dropped so many of this
+ * table's objects. That counts for all tables that have not been compared since this one was.
+ */
+MUST_CHECK bool sqlite_checksum_account(Session *session, const Name *changes, int64_t statements,
+                                        int64_t dropped, Error *error);
 void sqlite_checksum_add_column(Checksum *checksum, const Table *table, const CapturedColumn *captured,
                                 SumState state, const char *fill, Arena *arena);
 
-/* Both give one row, with a value for each sum. */
+/* The rows whose value in one column is above `low`, and at most `high`. Each bound is SQL, or NULL for none.
+ */
+typedef struct KeyRange {
+    size_t sum; /* of the column, which is part of the key; 0 for the rowid */
+    const char *low;
+    const char *high;
+    const char *rowid; /* its name */
+    bool has_nulls;    /* the column may be NULL. Asking for that where it cannot scans the table. */
+} KeyRange;
+
+/*
+ * Both give one row, with a value for each sum. `numbers` are those of the changes. Without a `range` all
+ * rows count. The first range also has the rows whose column is NULL.
+ */
 MUST_CHECK bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *checksum,
-                                   int64_t last, Arena *arena, Rows *sums, Error *error);
-MUST_CHECK bool sqlite_sum_table(Session *session, const Name *table, const TriggerColumns *columns,
-                                 const Checksum *checksum, Arena *arena, Rows *sums, Error *error);
+                                   Range numbers, const KeyRange *range, Arena *arena, Rows *sums,
+                                   Error *error);
+MUST_CHECK bool sqlite_sum_table(Session *session, const Name *table, const TextList *columns,
+                                 const Checksum *checksum, const KeyRange *range, Arena *arena, Rows *sums,
+                                 Error *error);
 
 #endif

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/keymap.h"
+#include "dialects/sqlite/schema_index.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,7 +24,10 @@
 /* A file may be written to again without getting a new time, until its time is this old. */
 #define FILE_TIME_GRAIN (2 * SECOND)
 
+#define RANGE_DURATION (100 * MILLISECOND)
+
 enum {
+    FIRST_RANGE_ROWS = 256,
     BLOB_INTERVAL_FACTOR = 100 /* times the duration of the last comparison */
 };
 
@@ -36,6 +40,8 @@ typedef struct Comparison {
 
     /* As of one snapshot. The sums' values become what must be added to the stored ones. */
     Checksum checksum;
+    int64_t table_objects;
+    int64_t root_page;
     bool is_done;
     bool values_differ;
     bool blobs_differ;
@@ -129,8 +135,8 @@ static bool is_altered(Comparisons *all, const Comparison *comparison, bool *alt
 }
 
 /*
- * Finds each table through its triggers. Nothing is compared while one has other columns than they do:
- * following that ALTER comes first, and may account for the DDL.
+ * Finds each table through its triggers. Nothing is compared while one has lost them, or has other columns
+ * than they do: following that comes first, and may account for the DDL.
  */
 static bool locate_all(Comparisons *all, Error *error)
 {
@@ -140,22 +146,15 @@ static bool locate_all(Comparisons *all, Error *error)
         return false;
     all->version = rows_integer(&rows, 0, 0);
     all->objects = rows_integer(&rows, 0, 1);
-    if (!session_query(all->session, all->arena, &rows, error,
-                       "SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger'"
-                       " AND name GLOB '*" SQLITE_COLUMNS_SUFFIX "'"))
-        return false;
     bool altered = false;
     for (size_t i = 0; !altered && i < all->count; i++) {
         Comparison *comparison = &all->items[i];
-        const char *name = sqlite_capture_object(&comparison->changes, SQLITE_COLUMNS_SUFFIX, all->arena);
-        for (size_t r = 0; !comparison->table.name && r < rows.count; r++) {
-            if (!text_equal(rows_text(&rows, r, 0), name))
-                continue;
-            comparison->table = (Name){all->session->default_schema, rows_text(&rows, r, 1)};
-            comparison->columns = sqlite_parse_columns_trigger(rows_text(&rows, r, 2), all->arena);
-            if (!is_altered(all, comparison, &altered, error))
-                return false;
-        }
+        if (!sqlite_read_trigger_columns(all->session, &comparison->changes, all->arena, &comparison->table,
+                                         &comparison->columns, error))
+            return false;
+        altered = !comparison->table.name;
+        if (!altered && !is_altered(all, comparison, &altered, error))
+            return false;
     }
     all->count = altered ? 0 : all->count;
     return true;
@@ -163,46 +162,196 @@ static bool locate_all(Comparisons *all, Error *error)
 
 /* ---- Comparing ---- */
 
-static bool compare_sums(Comparisons *all, Comparison *comparison, Error *error)
+/*
+ * Outside WAL mode a read keeps writers waiting, so a table is read in ranges of its key, each in a snapshot
+ * of its own. The changes since the first snapshot are taken out of each.
+ */
+typedef struct Scan {
+    Comparisons *all;
+    Comparison *comparison;
+    TextList columns; /* the table's name for each sum */
+    Checksum stored;  /* as of the first snapshot */
+    int64_t counter;  /* likewise */
+    bool in_ranges;
+    KeyRange range;
+    int64_t range_rows;
+    bool is_spoilt; /* by what has happened since the first snapshot */
+} Scan;
+
+static void add_sums(Checksum *checksum, const Rows *sums, int sign)
 {
-    Session *session = all->session;
+    for (size_t i = 0; i < checksum->sums.count; i++)
+        checksum->sums.items[i].value += sign * rows_integer(sums, 0, i);
+}
+
+/* Ranges need an index in binary order. Without one they go by the rowid, which no change records. */
+static bool choose_range_column(Scan *scan, Error *error)
+{
+    const Comparison *comparison = scan->comparison;
+    Table *table = NULL;
+    if (!session_describe(scan->all->session, &comparison->table, scan->all->arena, &table, error))
+        return false;
+    const Index *key = sqlite_primary_key(table);
+    const IndexTerm *term = key ? &key->terms.items[0] : NULL;
+    if (term && sqlite_is_binary_term(table, term) && texts_find(&scan->columns, term->column) != NOT_FOUND)
+        scan->range.sum = texts_find(&scan->columns, term->column);
+    else if (sqlite_has_rowid(table))
+        scan->range.rowid = sqlite_row_identity(table, scan->all->arena).items[0];
+    else
+        scan->in_ranges = false;
+    const Column *column = scan->range.sum ? table_column(table, scan->columns.items[scan->range.sum]) : NULL;
+    scan->range.has_nulls =
+        column && !column->not_null && column->identity == IDENTITY_NONE && sqlite_has_rowid(table);
+    return true;
+}
+
+static bool start_scan(Scan *scan, Error *error)
+{
+    Session *session = scan->all->session;
+    Arena *arena = scan->all->arena;
+    Comparison *comparison = scan->comparison;
     Checksum *checksum = &comparison->checksum;
-    int64_t version = 0;
-    Rows actual;
-    Rows pending;
-    if (!session_query_integer(session, &version, error, "SELECT " SQLITE_SCHEMA_VERSION) ||
-        !sqlite_checksum_read(session, &comparison->changes, all->arena, checksum, error))
+    Rows rows;
+    if (!sqlite_checksum_read(session, &comparison->changes, arena, checksum, error) ||
+        !session_query_integer(session, &scan->counter, error, "SELECT INTENTSEQ FROM %C", COUNTER_TABLE) ||
+        !schema_index_query(session, SCHEMA_NAMES(comparison->table.name), arena, &rows, error,
+                            SQLITE_TABLE_OBJECTS, comparison->table.name))
         return false;
-    if (version != all->version || !checksum->exists)
-        return true;
-    if (!sqlite_sum_changes(session, &comparison->changes, checksum, INT64_MAX, all->arena, &pending,
-                            error) ||
-        !sqlite_sum_table(session, &comparison->table, &comparison->columns, checksum, all->arena, &actual,
-                          error))
-        return false;
+    comparison->table_objects = rows_integer(&rows, 0, 0);
+    comparison->root_page = rows_integer(&rows, 0, 1);
     for (size_t i = 0; i < checksum->sums.count; i++) {
         Sum *sum = &checksum->sums.items[i];
-        sum->value = rows_integer(&actual, 0, i) - rows_integer(&pending, 0, i) - sum->value;
-        const bool differs = sum->state == SUM_KNOWN ? sum->value != 0
-                                                     : sum->state == SUM_LOST &&
-                                                           (comparison->after_ddl || sum->kind == SUM_BLOBS);
-        *(sum->kind == SUM_BLOBS ? &comparison->blobs_differ : &comparison->values_differ) |= differs;
-        comparison->rows_differ |= differs && sum->kind == SUM_ROWS;
+        const size_t at = i > 0 ? texts_find(&comparison->columns.stored, sum->after) : NOT_FOUND;
+        texts_add(arena, &scan->columns, at == NOT_FOUND ? sum->after : comparison->columns.names.items[at]);
+        sum->value = -sum->value;
     }
-    comparison->is_done = true;
+    int64_t is_long = 0;
+    if (!sqlite_sum_changes(session, &comparison->changes, checksum, (Range){0, INT64_MAX}, NULL, arena,
+                            &rows, error) ||
+        (scan->in_ranges &&
+         !session_query_integer(session, &is_long, error, "SELECT 1 FROM %T LIMIT 1 OFFSET %d",
+                                &comparison->table, FIRST_RANGE_ROWS)))
+        return false;
+    add_sums(checksum, &rows, -1);
+    scan->in_ranges = is_long;
+    return !scan->in_ranges || choose_range_column(scan, error);
+}
+
+/* Leaves the range open where it is the last, or where a literal cannot express its end. */
+static bool find_range_end(Scan *scan, Arena *arena, Error *error)
+{
+    Session *session = scan->all->session;
+    KeyRange *range = &scan->range;
+    const char *column = range->sum ? scan->columns.items[range->sum] : range->rowid;
+    const char *low = range->low ? arena_format(arena, "> %s", range->low) : "IS NOT NULL";
+    int64_t advances = 0;
+    range->high = NULL;
+    if (scan->in_ranges &&
+        !session_query_text(session, scan->all->arena, &range->high, error,
+                            "SELECT iif(typeof(k) = 'real', quote(max(min(k, 1e308), -1e308)), quote(k))"
+                            " FROM (SELECT t.%I AS k FROM %T AS t WHERE t.%I %s COLLATE BINARY ORDER BY 1 "
+                            "COLLATE BINARY LIMIT 1 OFFSET %q)",
+                            column, &scan->comparison->table, column, low, scan->range_rows))
+        return false;
+    if (range->high && !session_query_integer(session, &advances, error, "SELECT %s %s", range->high, low))
+        return false;
+    range->high = advances ? range->high : NULL;
+    return true;
+}
+
+/* Changes that were pruned meanwhile, or that cannot be assigned to a range, cannot be taken out. */
+static bool take_later_changes(Scan *scan, const Checksum *now, Arena *arena, Error *error)
+{
+    Session *session = scan->all->session;
+    Comparison *comparison = scan->comparison;
+    int64_t any = 0;
+    Rows sums;
+    scan->is_spoilt = now->generation != scan->stored.generation;
+    for (size_t i = 0; !scan->is_spoilt && i < now->sums.count; i++)
+        scan->is_spoilt = now->sums.items[i].value != scan->stored.sums.items[i].value;
+    if (!session_query_first(session, &any, error, "SELECT 1 FROM %T WHERE IBMSNAP_INTENTSEQ > %q",
+                             &comparison->changes, scan->counter))
+        return false;
+    scan->is_spoilt = scan->is_spoilt || (any && scan->range.rowid);
+    if (scan->is_spoilt || !any)
+        return true;
+    if (!sqlite_sum_changes(session, &comparison->changes, now, (Range){scan->counter, INT64_MAX},
+                            &scan->range, arena, &sums, error))
+        return false;
+    add_sums(&comparison->checksum, &sums, -1);
+    return true;
+}
+
+static bool read_range(Scan *scan, Arena *arena, Error *error)
+{
+    Session *session = scan->all->session;
+    Comparison *comparison = scan->comparison;
+    const bool is_first = !scan->range.low;
+    int64_t version = 0;
+    Checksum now;
+    Rows sums;
+    if (!session_query_integer(session, &version, error, "SELECT " SQLITE_SCHEMA_VERSION) ||
+        !sqlite_checksum_read(session, &comparison->changes, is_first ? scan->all->arena : arena, &now,
+                              error))
+        return false;
+    scan->is_spoilt = version != scan->all->version || !now.exists;
+    if (scan->is_spoilt)
+        return true;
+    if (is_first)
+        scan->stored = now;
+    if ((is_first && !start_scan(scan, error)) || !find_range_end(scan, arena, error) ||
+        (!is_first && !take_later_changes(scan, &now, arena, error)))
+        return false;
+    if (scan->is_spoilt)
+        return true;
+    if (!sqlite_sum_table(session, &comparison->table, &scan->columns, &now, &scan->range, arena, &sums,
+                          error))
+        return false;
+    add_sums(&comparison->checksum, &sums, 1);
+    return true;
+}
+
+static bool scan_table(Comparisons *all, Comparison *comparison, bool in_ranges, Error *error)
+{
+    Scan scan = {
+        .all = all, .comparison = comparison, .in_ranges = in_ranges, .range_rows = FIRST_RANGE_ROWS};
+    do {
+        Arena arena = {0};
+        const int64_t began = clock_ticks();
+        scan.range.low = scan.range.high;
+        const bool ok = log_may_continue(all->session->log, error) &&
+                        session_begin(all->session, ACCESS_READ, error) &&
+                        session_end(all->session, read_range(&scan, &arena, error), error);
+        arena_free(&arena);
+        if (!ok)
+            return false;
+        const int64_t duration = clock_ticks() - began;
+        if (duration < RANGE_DURATION / 2)
+            scan.range_rows *= 2;
+        else if (duration > RANGE_DURATION && scan.range_rows > FIRST_RANGE_ROWS)
+            scan.range_rows /= 2;
+    } while (scan.range.high && !scan.is_spoilt);
+    comparison->is_done = !scan.is_spoilt;
     return true;
 }
 
 /* A missing table or column is no error here: the comparison of definitions reports it. */
-static bool compare_in_snapshot(Comparisons *all, Comparison *comparison, Error *error)
+static bool compare(Comparisons *all, Comparison *comparison, Error *error)
 {
-    if (!session_begin(all->session, ACCESS_READ, error))
-        return false;
-    if (session_end(all->session, compare_sums(all, comparison, error), error))
-        return true;
-    if (error->kind != ERROR_NO_TABLE && !text_equal(error->sqlstate, "42S22"))
-        return false;
-    error_clear(error);
+    const bool in_ranges = all->session->readers_block;
+    if (!scan_table(all, comparison, in_ranges, error) ||
+        (in_ranges && !comparison->is_done && !scan_table(all, comparison, false, error))) {
+        if (error->kind != ERROR_NO_TABLE && !text_equal(error->sqlstate, "42S22"))
+            return false;
+        error_clear(error);
+    }
+    for (size_t i = 0; comparison->is_done && i < comparison->checksum.sums.count; i++) {
+        const Sum *sum = &comparison->checksum.sums.items[i];
+        const bool differs =
+            sum->state == SUM_KNOWN ? sum->value != 0 : sum->state == SUM_LOST && comparison->after_ddl;
+        *(sum->kind == SUM_BLOBS ? &comparison->blobs_differ : &comparison->values_differ) |= differs;
+        comparison->rows_differ |= differs && sum->kind == SUM_ROWS;
+    }
     return true;
 }
 
@@ -234,7 +383,8 @@ static bool store_result(const Comparisons *all, const Comparison *comparison, E
 
     Sql also = session_sql(session);
     if (corrects)
-        sql_add(&also, ", SCHEMA_VERSION = %q, SCHEMA_OBJECTS = %q", all->version, all->objects);
+        sql_add(&also, ", SCHEMA_VERSION = %q, SCHEMA_OBJECTS = %q, TABLE_OBJECTS = %q, ROOT_PAGE = %q",
+                all->version, all->objects, comparison->table_objects, comparison->root_page);
     if (comparison->blobs_differ)
         sql_add(&also, ", REWRITES = coalesce(REWRITES, 0) + 1%s",
                 comparison->rows_differ ? ", REPLACES = 1" : "");
@@ -283,7 +433,7 @@ bool sqlite_compare_rows(Session *session, const Capture *captures, size_t count
     bool has_blobs = false;
     for (size_t i = 0; can_hash && i < all.count; i++) {
         const int64_t began = clock_ticks();
-        if (all.items[i].table.name && !compare_in_snapshot(&all, &all.items[i], error))
+        if (!compare(&all, &all.items[i], error))
             return false;
         duration += all.items[i].has_blobs ? clock_ticks() - began : 0;
         has_blobs = has_blobs || (all.items[i].has_blobs && all.items[i].is_done);

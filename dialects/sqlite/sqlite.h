@@ -105,6 +105,9 @@ bool sqlite_checksum_start(Session *session, const Table *table, const Recording
 /* Adds the changes up to the number `last` to the stored checksum. Call it before they are pruned. */
 bool sqlite_checksum_add_changes(Session *session, const Name *changes, int64_t last, Error *error);
 bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error);
+/* Call it before the triggers are removed. If their table was dropped, that DDL is no reason to compare
+ * others. */
+bool sqlite_checksum_note_rebuild(Session *session, const Name *changes, Error *error);
 /* Whether REPLACE has evicted rows that the reader of the changes cannot make up for. */
 bool sqlite_checksum_saw_replace(Session *session, const Name *changes, bool *replaces, Error *error);
 /* DDL between these two, in one transaction, gives no reason to compare checksums. */
@@ -155,6 +158,8 @@ bool sqlite_has_candidates(Session *session, const Name *changes, bool *has, Err
 /* NULL where the table has none. */
 const Index *sqlite_primary_key(const Table *table);
 bool sqlite_is_key_column(const Table *table, const char *column);
+/* For a term of a primary key: whether it has no other collation than BINARY. */
+bool sqlite_is_binary_term(const Table *table, const IndexTerm *term);
 /* Whether the column is meant for blobs, which sqlite3_blob_write() can change without a trigger. */
 bool sqlite_is_blob_column(const Table *table, const Column *column);
 bool sqlite_captures_blobs(const Table *table, const Recording *recording);

@@ -115,6 +115,12 @@ SCENARIO(legacy_alter_table_breaks_no_write, SQLITE, SQLITE)
     apply_once(DONE);
     for (size_t t = 0; t < WITHOUT_SECOND_KEY; t++)
         assert_in_step(text("new_%s", tables[t]));
+
+    sql(source, "ALTER TABLE guarded RENAME TO new_guarded");
+    apply_once(DONE);
+    sql(source, "REPLACE INTO new_guarded (id, a) VALUES (60, 'a1')");
+    apply_once(DONE);
+    assert_in_step("new_guarded");
 }
 
 static const char *triggers_of(const char *table)
@@ -154,6 +160,69 @@ SCENARIO(a_rebuild_may_put_the_triggers_back, SQLITE, ANY)
     rebuild("guarded", "(id int, c int)", "id, c");
     sql(source, "INSERT INTO guarded VALUES (60, 1); UPDATE guarded SET id = id + 1; DELETE FROM guarded "
                 "WHERE id = 2");
+}
+
+/* A comparison of its checksum would find the row that REPLACE overwrote, and refresh the table. */
+SCENARIO(a_migration_reads_no_other_table, SQLITE, SQLITE)
+{
+    create_each();
+    sql(source, "CREATE INDEX by_c ON named (c); CREATE UNIQUE INDEX once ON guarded (b)");
+    replicate();
+    on_each(WRITES);
+    for (int round = 0; round < 2; round++) {
+        sql(source, "CREATE TABLE new (id int PRIMARY KEY, a text, b text, c int); INSERT INTO new SELECT * "
+                    "FROM named;"
+                    "DROP TABLE named; ALTER TABLE new RENAME TO named; CREATE INDEX by_c ON named (c)");
+        assert_string_equal(apply_each(), "named");
+    }
+    sql(source, "DROP INDEX once; ALTER TABLE guarded DROP b; ALTER TABLE clustered ADD d; ALTER TABLE "
+                "clustered ADD e");
+    assert_string_equal(apply_each(), "");
+    sql(source, "VACUUM; VACUUM");
+    assert_string_equal(apply_each(), "keyed clustered");
+}
+
+/* The steps of a statement count its work, whatever the machine's speed. */
+SCENARIO(a_write_does_not_search_the_table_once_its_index_is_dropped, SQLITE, SQLITE)
+{
+    sql(source,
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, j text); CREATE UNIQUE INDEX u ON t (json_extract(j, '$'))");
+    fill(source, "t", 5000, "n, n");
+    replicate();
+    sql(source, "VACUUM; REPLACE INTO t VALUES (0, '7')");
+    cycle();
+    sql(source, "DROP INDEX u");
+    sqlite3_stmt *insert = NULL;
+    assert_int_equal(sqlite3_prepare_v2(source->handle, "INSERT INTO t (j) VALUES ('{')", -1, &insert, NULL),
+                     SQLITE_OK);
+    const int result = sqlite3_step(insert);
+    const int steps = sqlite3_stmt_status(insert, SQLITE_STMTSTATUS_VM_STEP, 0);
+    sqlite3_finalize(insert);
+    assert_int_equal(result, SQLITE_DONE);
+    assert_in_range(steps, 1, 5000);
+}
+
+SCENARIO(checksums_are_compared_beside_a_writer_outside_wal_mode, SQLITE, SQLITE)
+{
+    sql(source, "PRAGMA journal_mode = DELETE; CREATE TABLE t (k text PRIMARY KEY, n int); CREATE TABLE heap "
+                "(n int)");
+    fill(source, "t", 20000, "iif(n < 3, NULL, 'k' || n), n");
+    fill(source, "heap", 2000, "n");
+    replicate();
+    Random rng = random_seeded(1);
+    sql(source, "CREATE TABLE scratch (a); DROP TABLE scratch");
+    Process *apply = dpr_in_background("apply", "Q", "--control", target->name, "--once");
+    for (int n = 0; n < 150; n++)
+        sql(source, text("BEGIN IMMEDIATE; UPDATE t SET k = 'k%dx%d', n = 0 WHERE rowid = %d; INSERT INTO "
+                         "heap VALUES (0); COMMIT;"
+                         "SELECT count(*) FROM t WHERE n > 0",
+                         random_below(&rng, 20000), n, random_below(&rng, 20000)));
+    assert_omits(finish(apply, DONE)->err, "refresh");
+    sql(source, "CREATE TABLE scratch (a); DROP TABLE scratch");
+    cycle();
+    sql(source, "CREATE UNIQUE INDEX u ON t (n) WHERE n > 0; REPLACE INTO t SELECT 'new', max(n) FROM t; "
+                "DROP INDEX u");
+    cycle_with_refresh();
 }
 
 SCENARIO(a_follower_takes_migrations_as_they_come, SQLITE, SQLITE)
