@@ -175,6 +175,7 @@ typedef struct Scan {
     bool in_ranges;
     KeyRange range;
     int64_t range_rows;
+    bool is_needless;
     bool is_spoilt; /* by what has happened since the first snapshot */
 } Scan;
 
@@ -205,6 +206,17 @@ static bool choose_range_column(Scan *scan, Error *error)
     return true;
 }
 
+/* Of sums that are minus what the table should have. A blob that equals the `fill` would count as none. */
+static bool expects_blobs(const Checksum *checksum)
+{
+    for (size_t i = 0; i < checksum->sums.count; i++) {
+        const Sum *sum = &checksum->sums.items[i];
+        if (sum->kind == SUM_BLOBS && (sum->value != 0 || text_starts(sum->fill, "X'")))
+            return true;
+    }
+    return false;
+}
+
 static bool start_scan(Scan *scan, Error *error)
 {
     Session *session = scan->all->session;
@@ -233,7 +245,8 @@ static bool start_scan(Scan *scan, Error *error)
                                 &comparison->table, FIRST_RANGE_ROWS)))
         return false;
     add_sums(checksum, &rows, -1);
-    scan->in_ranges = is_long;
+    scan->is_needless = !comparison->after_ddl && !expects_blobs(checksum);
+    scan->in_ranges = is_long && !scan->is_needless;
     return !scan->in_ranges || choose_range_column(scan, error);
 }
 
@@ -302,7 +315,7 @@ static bool read_range(Scan *scan, Arena *arena, Error *error)
     if ((is_first && !start_scan(scan, error)) || !find_range_end(scan, arena, error) ||
         (!is_first && !take_later_changes(scan, &now, arena, error)))
         return false;
-    if (scan->is_spoilt)
+    if (scan->is_spoilt || scan->is_needless)
         return true;
     if (!sqlite_sum_table(session, &comparison->table, &scan->columns, &now, &scan->range, arena, &sums,
                           error))
