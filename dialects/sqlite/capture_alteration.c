@@ -417,11 +417,17 @@ static Checksum reshape_sums(const Alteration *alteration, const Checksum *old, 
     return now;
 }
 
-/* Each column that was added, dropped or renamed, and each unique index that is gone, took one statement. */
+/* Each rename, each column that was added or dropped, and each unique index that is gone took one statement.
+ */
 static bool account_for_ddl(Session *session, const Alteration *alteration, Arena *arena, Error *error)
 {
     const size_t dropped_indexes = count_indexes_only_in(alteration->old_details, alteration->details, arena);
-    size_t statements = dropped_indexes;
+    Name table = {0};
+    TriggerColumns columns = {0};
+    if (!sqlite_read_trigger_columns(session, &alteration->recording->changes, arena, &table, &columns,
+                                     error))
+        return false;
+    size_t statements = dropped_indexes + !text_equal(columns.original_table, table.name);
     for (size_t i = 0; i < alteration->columns.count; i++) {
         const AlteredColumn *column = &alteration->columns.items[i];
         statements += !column->was || is_renamed(column) || is_dropped_now(column);
@@ -437,8 +443,7 @@ static bool reshape_checksum(Session *session, const Alteration *alteration, Mis
     const Name *changes = &alteration->recording->changes;
     bool is_suspect = count_indexes_only_in(alteration->details, alteration->old_details, arena) > 0;
     Checksum old;
-    if (!account_for_ddl(session, alteration, arena, error) ||
-        !sqlite_checksum_read(session, changes, arena, &old, error))
+    if (!sqlite_checksum_read(session, changes, arena, &old, error))
         return false;
     const Checksum now = reshape_sums(alteration, &old, missed, arena, &is_suspect);
     /* Plain copies are about to be compared with the table, which makes up for anything that was missed. */
@@ -463,7 +468,8 @@ static bool reshape(Session *session, const Alteration *alteration, Arena *arena
                           : alteration->rewritten ? MISSED_AND_UNKNOWN
                           : any_change            ? MISSED_AND_LOGGED
                                                   : MISSED_NOTHING;
-    return reshape_change_table(session, alteration, arena, error) &&
+    return account_for_ddl(session, alteration, arena, error) &&
+           reshape_change_table(session, alteration, arena, error) &&
            sqlite_recreate_triggers(session, alteration->table, recording, error) &&
            (missed != MISSED_AND_LOGGED || (replace_missed_values(session, alteration, arena, error) &&
                                             log_missed_values(session, alteration, arena, error))) &&

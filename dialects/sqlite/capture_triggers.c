@@ -313,18 +313,19 @@ static bool create_rowid_trigger(const TriggerBuilder *b, Error *error)
 
 /*
  * A trigger that never runs. RENAME COLUMN rewrites its list of columns, and DROP COLUMN ignores that. Its
- * body has each column's name as it is now, and its column in the change table. It must be created last:
- * capture.c relies on that order to detect triggers that were dropped and put back.
+ * body has the table's name as it is now, and each column's with its column in the change table. It must be
+ * created last: capture.c relies on that order to detect triggers that were dropped and put back.
  */
 static bool create_columns_trigger(const TriggerBuilder *b, Error *error)
 {
     TextList names = {0};
     Sql body = session_sql(b->session);
+    sql_add(&body, "  SELECT 0 IN (%L", b->table->name.name);
     for (size_t i = 0; i < b->table->columns.count; i++) {
         const char *name = b->table->columns.items[i].name;
         const CapturedColumn *captured = changes_column(&b->recording->columns, name);
         texts_add(b->arena, &names, name);
-        sql_add(&body, i > 0 ? ", %L, %L" : "  SELECT 0 IN (%L, %L", name, captured ? captured->after : "");
+        sql_add(&body, ", %L, %L", name, captured ? captured->after : "");
     }
     sql_add(&body, ");\n");
     return sqlite_trigger_create(b, SQLITE_COLUMNS_SUFFIX,
@@ -344,6 +345,8 @@ TriggerColumns sqlite_parse_columns_trigger(const char *sql, Arena *arena)
     }
     while (token.kind != TOKEN_END && !token_is(token, "("))
         token = token_next(token);
+    columns.original_table = token_value(token_next(token), arena);
+    token = token_next(token_next(token));
     for (size_t i = 0; i < 2 * columns.names.count; i++) {
         token = token_next(token);
         texts_add(arena, i % 2 ? &columns.stored : &columns.originals, token_value(token, arena));

@@ -127,7 +127,8 @@ static bool is_altered(Comparisons *all, const Comparison *comparison, bool *alt
     if (!session_query(all->session, all->arena, &rows, error,
                        "SELECT name FROM pragma_table_xinfo(%L) ORDER BY cid", comparison->table.name))
         return false;
-    *altered = rows.count != columns->names.count;
+    *altered =
+        rows.count != columns->names.count || !text_equal(columns->original_table, comparison->table.name);
     for (size_t i = 0; !*altered && i < rows.count; i++)
         *altered = !text_equal(rows_text(&rows, i, 0), columns->originals.items[i]) ||
                    !text_equal(rows_text(&rows, i, 0), columns->names.items[i]);
@@ -135,7 +136,7 @@ static bool is_altered(Comparisons *all, const Comparison *comparison, bool *alt
 }
 
 /*
- * Finds each table through its triggers. Nothing is compared while one has lost them, or has other columns
+ * Finds each table through its triggers. Nothing is compared while one has lost them, or has other names
  * than they do: following that comes first, and may account for the DDL.
  */
 static bool locate_all(Comparisons *all, Error *error)

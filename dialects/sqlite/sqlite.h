@@ -166,6 +166,7 @@ bool sqlite_captures_blobs(const Table *table, const Recording *recording);
 
 /* The table's columns when its triggers were made. */
 typedef struct TriggerColumns {
+    const char *original_table;
     TextList originals;
     TextList names;  /* as they have been renamed since; a dropped one keeps its last name */
     TextList stored; /* in the change table; empty where it is not captured */

@@ -111,13 +111,13 @@ SCENARIO(legacy_alter_table_breaks_no_write, SQLITE, SQLITE)
     assert_string_equal(apply_each(), "");
     on_tables(WITHOUT_SECOND_KEY, "ALTER TABLE @ RENAME TO new_@; INSERT INTO new_@ (id) VALUES (50);"
                                   "UPDATE new_@ SET c = 0; DELETE FROM new_@ WHERE id = 1");
-    apply_once(DONE);
-    apply_once(DONE);
+    assert_omits(apply_once(DONE)->err, "refresh");
     for (size_t t = 0; t < WITHOUT_SECOND_KEY; t++)
         assert_in_step(text("new_%s", tables[t]));
 
     sql(source, "ALTER TABLE guarded RENAME TO new_guarded");
     apply_once(DONE);
+    assert_in_step("new_guarded");
     sql(source, "REPLACE INTO new_guarded (id, a) VALUES (60, 'a1')");
     apply_once(DONE);
     assert_in_step("new_guarded");
