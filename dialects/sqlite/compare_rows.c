@@ -17,9 +17,11 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #define SHORTEST_BLOB_INTERVAL (5 * SECOND)
-/* After a longer comparison, the time of the next is stored, so that a single run of Apply keeps it too. */
+/* After a comparison that took more CPU time, the time of the next is stored, so that a single run of Apply
+ * keeps it too. */
 #define BRIEF_COMPARISON (50 * MILLISECOND)
 /* A file may be written to again without getting a new time, until its time is this old. */
 #define FILE_TIME_GRAIN (2 * SECOND)
@@ -28,6 +30,8 @@
 
 enum {
     FIRST_RANGE_ROWS = 256,
+    MOST_WAITING =
+        10, /* a comparison counts with at most so many times its CPU time, since it may wait for locks */
     BLOB_INTERVAL_FACTOR = 100 /* times the duration of the last comparison */
 };
 
@@ -56,6 +60,7 @@ typedef struct Comparisons {
     int64_t version; /* of the schema, when the triggers were read */
     int64_t objects;
     int64_t next_check; /* to be stored; or 0 */
+    bool leaves_blobs;  /* those of some table are not compared this time */
 } Comparisons;
 
 /* ---- When ---- */
@@ -108,15 +113,22 @@ static bool list_due(Comparisons *all, const Capture *captures, size_t count, bo
     if (!session_query(all->session, all->arena, &rows, error,
                        "SELECT * FROM (SELECT CD_TABLE, " SQLITE_DDL_IS_SUSPECT
                        " AS suspect, NEXT_CHECK FROM %C"
-                       " WHERE CD_TABLE <> '') WHERE suspect OR %d AND NEXT_CHECK <= %q",
-                       CHECKSUM_TABLE, (int)blobs, clock_now()))
+                       " WHERE CD_TABLE <> '') WHERE suspect OR %d AND NEXT_CHECK IS NOT NULL",
+                       CHECKSUM_TABLE, (int)blobs))
         return false;
-    for (size_t r = 0; r < rows.count; r++)
-        for (size_t i = 0; i < count; i++)
-            if (text_equal(captures[i].changes.name, rows_text(&rows, r, 0)))
+    for (size_t r = 0; r < rows.count; r++) {
+        const bool after_ddl = rows_flag(&rows, r, 1);
+        const bool is_due = after_ddl || rows_integer(&rows, r, 2) <= clock_now();
+        for (size_t i = 0; i < count; i++) {
+            if (!text_equal(captures[i].changes.name, rows_text(&rows, r, 0)))
+                continue;
+            all->leaves_blobs = all->leaves_blobs || !is_due;
+            if (is_due)
                 *LIST_PUSH(all->arena, *all) = (Comparison){.changes = captures[i].changes,
-                                                            .after_ddl = rows_flag(&rows, r, 1),
+                                                            .after_ddl = after_ddl,
                                                             .has_blobs = rows_text(&rows, r, 2) != NULL};
+        }
+    }
     return true;
 }
 
@@ -426,6 +438,31 @@ static bool store_results(const Comparisons *all, Error *error)
     return session_end(all->session, ok, error);
 }
 
+static int64_t cpu_time(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
+/* Gives the times that the tables with blob columns took. */
+static bool compare_all(Comparisons *all, int64_t *duration, int64_t *work, Error *error)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        Comparison *comparison = &all->items[i];
+        const int64_t began = clock_ticks();
+        const int64_t worked = cpu_time();
+        if (!compare(all, comparison, error))
+            return false;
+        if (!comparison->has_blobs)
+            continue;
+        *duration += clock_ticks() - began + 1;
+        *work += cpu_time() - worked;
+        all->leaves_blobs = all->leaves_blobs || !comparison->is_done;
+    }
+    return true;
+}
+
 bool sqlite_compare_rows(Session *session, const Capture *captures, size_t count, Arena *arena, Error *error)
 {
     if (!sqlite_has_checksums(session))
@@ -444,23 +481,19 @@ bool sqlite_compare_rows(Session *session, const Capture *captures, size_t count
         return false;
 
     int64_t duration = 0;
-    bool has_blobs = false;
-    for (size_t i = 0; can_hash && i < all.count; i++) {
-        const int64_t began = clock_ticks();
-        if (!compare(&all, &all.items[i], error))
-            return false;
-        duration += all.items[i].has_blobs ? clock_ticks() - began : 0;
-        has_blobs = has_blobs || (all.items[i].has_blobs && all.items[i].is_done);
-    }
-    const int64_t interval = duration * BLOB_INTERVAL_FACTOR;
-    if (duration > BRIEF_COMPARISON && check->next_at == 0)
+    int64_t work = 0;
+    if (can_hash && !compare_all(&all, &duration, &work, error))
+        return false;
+    const int64_t interval =
+        (duration < MOST_WAITING * work ? duration : MOST_WAITING * work) * BLOB_INTERVAL_FACTOR;
+    if (work > BRIEF_COMPARISON && check->next_at == 0)
         all.next_check = clock_now() + interval;
     if (!store_results(&all, error))
         return false;
-    if (blobs && has_blobs)
+    if (blobs && duration > 0)
         *check =
             (RowCheck){.tables = check->tables,
-                       .file_stamp = stamp,
+                       .file_stamp = all.leaves_blobs ? 0 : stamp,
                        .next_at = clock_ticks() +
                                   (interval > SHORTEST_BLOB_INTERVAL ? interval : SHORTEST_BLOB_INTERVAL)};
     return true;

@@ -20,6 +20,7 @@
 
 typedef enum DoubtPart {
     DOUBT_FIRST = 1, /* the key's first image */
+    DOUBT_RESTORED,  /* the same, where the only doubt is whether the row that was put back still exists */
     DOUBT_LAST,      /* its last one, which is a plus if the log says that the row exists */
     DOUBT_LATER      /* the present row, or an image of a later change */
 } DoubtPart;
@@ -57,6 +58,7 @@ typedef struct Replacements {
     KeptImage last;
     bool saw_minus;
     bool is_doubtful;
+    bool is_restored; /* its last image is an insert of its first row */
 
     /* Of a doubtful key. Its corrections sort after all that was logged for it. */
     bool is_settling;
@@ -187,6 +189,10 @@ static bool follow_image(Replacements *r, const KeptImage *image, Error *error)
     r->saw_minus = r->saw_minus || is_minus;
     r->is_doubtful =
         r->is_doubtful || (!fits && (r->saw_minus || r->request->table->table->triggers.count > 0));
+    r->is_restored = !is_first && !is_minus && !exists(&r->first) &&
+                     r->first.header.row == image->header.row &&
+                     image_unpack(image->packed.data, r->values, 0).logged !=
+                         image_unpack(r->last.packed.data, r->values, 0).logged;
     if (is_first)
         keep(&r->first, image);
     keep(&r->last, image);
@@ -209,8 +215,9 @@ static bool add_doubt(Replacements *r, const KeptImage *image, DoubtPart part, E
 
 static bool finish_key(Replacements *r, Error *error)
 {
-    if (r->is_doubtful)
-        return add_doubt(r, &r->first, DOUBT_FIRST, error) && add_doubt(r, &r->last, DOUBT_LAST, error);
+    if (r->is_doubtful || r->is_restored)
+        return add_doubt(r, &r->first, r->is_doubtful ? DOUBT_FIRST : DOUBT_RESTORED, error) &&
+               add_doubt(r, &r->last, DOUBT_LAST, error);
     return !exists(&r->first) || exists(&r->last) || correct(r, &r->last, MINUS, &r->last, error);
 }
 
@@ -238,7 +245,7 @@ static bool weigh_image(Replacements *r, const KeptImage *image, Error *error)
 {
     (void)error;
     if (image->header.part != DOUBT_LATER) {
-        keep(image->header.part == DOUBT_FIRST ? &r->first : &r->last, image);
+        keep(image->header.part == DOUBT_LAST ? &r->last : &r->first, image);
         return true;
     }
     if (r->first.packed.size == 0)
@@ -264,6 +271,8 @@ static bool settle_key(Replacements *r, Error *error)
     const KeptImage *row = r->found.packed.size > 0               ? &r->found
                            : r->changed_later && exists(&r->last) ? &r->last
                                                                   : NULL;
+    if (r->first.header.part == DOUBT_RESTORED && row && row->header.row == r->last.header.row)
+        return true;
     if (exists(&r->last) && !correct(r, &r->last, MINUS, &r->last, error))
         return false;
     if (!row)

@@ -315,6 +315,18 @@ SCENARIO(replace_arrives_in_whichever_order_triggers_fire, SQLITE, ANY)
     }
 }
 
+/* The newer trigger fires first, so the log has a delete and then an insert of the same row. */
+SCENARIO(a_row_that_a_trigger_deletes_at_once_still_replaces_another, SQLITE, SQLITE)
+{
+    create_items(source, 3);
+    replicate();
+    sql(source, "CREATE TRIGGER purge AFTER INSERT ON item WHEN NEW.label IS NULL BEGIN DELETE FROM item "
+                "WHERE id = NEW.id; END;"
+                "REPLACE INTO item VALUES (1, NULL), (7, NULL); DELETE FROM item WHERE id = 2; INSERT INTO "
+                "item VALUES (2, 'item 2')");
+    cycle();
+}
+
 SCENARIO(replace_doubles_no_row_of_a_target_without_a_key, SQLITE, ANY)
 {
     create_items(source, 2);
