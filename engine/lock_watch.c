@@ -55,7 +55,8 @@ struct LockWatch {
     Session *session;
     TextList reported;
     bool warned;
-    Error outcome; /* set once the read has been told to give way */
+    bool has_ended_session; /* or has tried to */
+    Error outcome;          /* set once the read has been told to give way */
 };
 
 /* ---- The thread ---- */
@@ -141,6 +142,7 @@ static void give_way(LockWatch *watch)
         error_clear(&watch->outcome);
     } else {
         atomic_store(&watch->reader->must_give_way, true);
+        watch->has_ended_session = watch->session != NULL;
         if (watch->session &&
             !watch->session->dialect->waiters->end_reads(watch->session, watch->mark, &refused))
             error_clear(&refused);
@@ -357,7 +359,8 @@ bool lock_watch_end(LockWatch *watch, bool ok, Error *error)
         Error failure = {0};
         if (!ok && error->id != MSG_INTERRUPTED)
             error_move(error, &watch->outcome);
-        if (!context_reopen(watch->ctx, reader, &failure) && !ok)
+        atomic_store(&reader->must_give_way, false);
+        if (watch->has_ended_session && !context_reopen(watch->ctx, reader, &failure) && !ok)
             error_move(error, &failure);
         error_clear(&failure);
     }

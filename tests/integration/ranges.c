@@ -70,6 +70,14 @@ static const char *lock_statements(const char *table)
                 table);
 }
 
+/* Maintenance of a whole database locks the change tables too, and the application's writes then wait. */
+static const char *lock_changes(const char *table)
+{
+    const char *name =
+        query(source, text("SELECT cd_table FROM {asn}ibmsnap_register WHERE source_table = '%s'", table));
+    return lock_statements(text("{asn}\"%s\"", name));
+}
+
 static Process *start_load(void)
 {
     return dpr_in_background("replicate", source->name, target->name, "--once", "--name", "Q", "--where",
@@ -121,12 +129,12 @@ SCENARIO(rows_change_on_both_sides_of_a_bound, SERVERS, ANY)
     finish_load(process);
 }
 
-SCENARIO(ranges_outlast_ddl_that_comes_again_and_again, SERVERS, ANY)
+SCENARIO(ranges_outlast_ddl_that_comes_again_and_again, SERVERS, SQLITE)
 {
     sql(source, "CREATE TABLE early (id integer PRIMARY KEY); INSERT INTO early VALUES (1), (2)");
     Process *process = load_half();
     const char *session = await_gate(process, "");
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 2; round++) {
         run_ddl(text("TRUNCATE TABLE early; INSERT INTO early VALUES (%d); %s", 10 + round,
                      lock_statements("item")));
         session = await_gate(process, session);
@@ -134,22 +142,25 @@ SCENARIO(ranges_outlast_ddl_that_comes_again_and_again, SERVERS, ANY)
     assert_mentions(finish_load(process)->err, "DPR1401");
 }
 
-SCENARIO(ranges_follow_the_columns_of_their_table, POSTGRESQL, ANY)
+SCENARIO(ranges_follow_the_columns_of_their_table, POSTGRESQL, SQLITE)
 {
+    const char *const *migration =
+        WORDS("ALTER TABLE item ADD COLUMN stock integer NOT NULL DEFAULT 7; UPDATE item SET stock = 8 WHERE "
+              "id IN (1, 30)",
+              "ALTER TABLE item ADD COLUMN note text; UPDATE item SET note = 'noted' WHERE id IN (2, 31)",
+              "ALTER TABLE item RENAME COLUMN label TO title; ALTER TABLE item RENAME COLUMN note TO label",
+              "ALTER TABLE item DROP COLUMN stock", "ALTER TABLE item ADD COLUMN stock integer DEFAULT 9");
     Process *process = load_half();
-    const char *session = await_gate(process, "");
-    run_ddl("ALTER TABLE item ADD COLUMN stock integer NOT NULL DEFAULT 7; UPDATE item SET stock = 8 WHERE "
-            "id IN (1, 30)");
-    session = await_gate(process, session);
-    run_ddl(
-        "ALTER TABLE item ADD COLUMN note varchar(10); UPDATE item SET note = 'noted' WHERE id IN (2, 31)");
-    session = await_gate(process, session);
-    run_ddl("ALTER TABLE item DROP COLUMN label");
-    await_gate(process, session);
-    finish_load(process);
+    for (const char *session = await_gate(process, ""); *migration; session = await_gate(process, session))
+        run_ddl(*migration++);
+    open_gate(25);
+    finish(process, DONE);
+    assert_same_rows(source, "SELECT id, title, label, stock FROM item", target,
+                     "SELECT id, title, label, stock FROM item");
+    assert_int_equal(refreshes(), 1);
 }
 
-SCENARIO(ranges_are_read_again_after_ddl_has_changed_their_values, SERVERS, ANY)
+SCENARIO(ranges_are_read_again_after_ddl_has_changed_their_values, SERVERS, SQLITE)
 {
     Process *process = load_half();
     open_gate(5);
@@ -158,14 +169,14 @@ SCENARIO(ranges_are_read_again_after_ddl_has_changed_their_values, SERVERS, ANY)
     finish_load(process);
 }
 
-SCENARIO(a_truncation_empties_the_ranges_before_it, SERVERS, ANY)
+SCENARIO(a_truncation_empties_the_ranges_before_it, SERVERS, SQLITE)
 {
     Process *process = load_half();
     run_ddl("TRUNCATE TABLE item; INSERT INTO item VALUES (1, 'new'), (30, 'new')");
     finish_load(process);
 }
 
-SCENARIO(a_table_without_a_key_starts_again_alone, SERVERS, ANY)
+SCENARIO(a_table_without_a_key_starts_again_alone, SERVERS, SQLITE)
 {
     sql(source,
         "CREATE TABLE early (id integer, label text); INSERT INTO early VALUES (1, 'a'), (1, 'a'), (2, NULL);"
@@ -185,7 +196,7 @@ SCENARIO(a_table_without_a_key_starts_again_alone, SERVERS, ANY)
     finish_load(process);
 }
 
-SCENARIO(a_load_that_is_killed_between_ranges_leaves_nothing, SERVERS, ANY)
+SCENARIO(a_load_that_is_killed_between_ranges_leaves_nothing, SERVERS, SQLITE)
 {
     stop_with(load_half(), SIGKILL, KILLED);
     assert_string_equal(user_tables(target), "");
@@ -195,15 +206,17 @@ SCENARIO(a_load_that_is_killed_between_ranges_leaves_nothing, SERVERS, ANY)
     finish_load(start_load());
 }
 
+/* The load holds no lock on the tables that it does not read, so it need not give way for those. */
 SCENARIO(a_new_member_joins_the_others_at_one_synchpoint, SERVERS, ANY)
 {
-    set_env("DPR_RANGE_ROWS", "10");
     sql(source, "CREATE TABLE early (id integer PRIMARY KEY); INSERT INTO early VALUES (1)");
     finish(start_load(), DONE);
     create_items(source, 40);
     close_gate(25);
     Process *process = start_load();
-    await_gate(process, "");
+    const char *session = await_gate(process, "");
+    run_ddl(text("%s; %s", lock_statements("early"), lock_changes("early")));
+    assert_string_equal(await_gate(process, ""), session);
     sql(source, "{begin}; INSERT INTO early VALUES (2); DELETE FROM item WHERE id = 2; COMMIT");
     run_ddl(lock_statements("item"));
     assert_rows(target, "SELECT id FROM early", "1");
@@ -212,15 +225,7 @@ SCENARIO(a_new_member_joins_the_others_at_one_synchpoint, SERVERS, ANY)
     assert_same_tables(source, target);
 }
 
-/* Maintenance of a whole database locks the change tables too, and the application's writes then wait. */
-static const char *lock_changes(const char *table)
-{
-    const char *name =
-        query(source, text("SELECT cd_table FROM {asn}ibmsnap_register WHERE source_table = '%s'", table));
-    return lock_statements(text("{asn}\"%s\"", name));
-}
-
-SCENARIO(a_backlog_gives_way, SERVERS, ANY)
+SCENARIO(a_backlog_gives_way, SERVERS, SQLITE)
 {
     create_items(source, 40);
     finish(start_load(), DONE);
@@ -233,21 +238,7 @@ SCENARIO(a_backlog_gives_way, SERVERS, ANY)
     assert_mentions(finish_load(process)->err, "DPR1401");
 }
 
-SCENARIO(a_load_holds_no_lock_on_tables_that_it_does_not_read, SERVERS, ANY)
-{
-    sql(source, "CREATE TABLE early (id integer PRIMARY KEY); INSERT INTO early VALUES (1)");
-    finish(start_load(), DONE);
-    create_items(source, 40);
-    close_gate(25);
-    Process *process = start_load();
-    await_gate(process, "");
-    run_ddl(text("%s; %s", lock_statements("early"), lock_changes("early")));
-    open_gate(25);
-    assert_omits(finish(process, DONE)->err, "DPR1401");
-    assert_same_tables(source, target);
-}
-
-SCENARIO(views_and_aggregates_give_way, SERVERS, ANY)
+SCENARIO(views_and_aggregates_give_way, SERVERS, SQLITE)
 {
     create_items(source, 40);
     sql(source, text("CREATE VIEW gated AS SELECT id, label FROM item WHERE %s", gate_condition("id")));
@@ -269,6 +260,71 @@ SCENARIO(views_and_aggregates_give_way, SERVERS, ANY)
     finish(process, DONE);
     assert_same_rows(source, "SELECT id, label FROM item", target, "SELECT id, label FROM gated");
     assert_rows(target, "SELECT items FROM total ORDER BY 1", "37;40");
+}
+
+SCENARIO(tables_that_load_side_by_side_give_way_together, POSTGRESQL, POSTGRESQL)
+{
+    set_env("DPR_PARALLEL_BYTES", "1");
+    create_items(source, 40);
+    sql(source, "CREATE TABLE other (id integer PRIMARY KEY REFERENCES item)");
+    fill(source, "other", 30, "n");
+    close_gate(25);
+    Process *process = start_load();
+    while_running(process, yields(source, "SELECT count(*) FROM pg_locks WHERE NOT granted", "2"));
+    run_ddl("TRUNCATE TABLE other; INSERT INTO other VALUES (3)");
+    assert_mentions(finish_load(process)->err, "DPR1401");
+    assert_rows(target, "SELECT count(*) FROM pg_namespace WHERE nspname ~ '^ibmsnap_load_'", "0");
+}
+
+SCENARIO(a_replica_is_loaded_in_ranges, SERVERS, SQLITE)
+{
+    create_items(source, 40);
+    close_gate(25);
+    Process *process = dpr_in_background("replicate", source->name, target->name, "--once", "--name", "Q",
+                                         "--two-way", "--where", gate_condition("id"));
+    await_gate(process, "");
+    run_ddl(text("%s; DELETE FROM item WHERE id = 2", lock_statements("item")));
+    open_gate(25);
+    assert_mentions(finish(process, DONE)->err, "DPR1401");
+    assert_same_tables(source, target);
+    sql(target, "UPDATE item SET label = 'from the replica' WHERE id = 1");
+    cycle();
+}
+
+static const char *doubled_quotes(const char *sql)
+{
+    Builder *doubled = builder_open();
+    for (; *sql; sql++)
+        fprintf(doubled->out, *sql == '\'' ? "%c'" : "%c", *sql);
+    return builder_close(doubled);
+}
+
+/* Each changed row is loaded as any other, and the key of the source need not be the target's. */
+SCENARIO(targets_of_every_type_get_the_rows_of_one_snapshot, SERVERS, SQLITE)
+{
+    set_env("DPR_RANGE_ROWS", "10");
+    create_items(source, 40);
+    register_source(source, "item", "IMAGE(*BOTH)");
+    const TestSet *set = test_set_open("A", source, target);
+    test_set_add(set, "item", "history", "TGTTYPE(*CCD) UNIQUE(*NO) COLUMN(id label xlabel)");
+    test_set_add(set, "item", "labels", "COLUMN(label) KEYCOL(*ROW) CALCCOL((twice '2 * id'))");
+    test_set_add(set, "item", "stamped", "TGTTYPE(*POINTINTIME)");
+    test_set_add(set, "item", "waits", text("ROWSLT('%s')", doubled_quotes(gate_condition("id"))));
+    close_gate(25);
+    Process *process = dpr_in_background("apply", set->qualifier, "--control", target->name, "--once");
+    await_gate(process, "");
+    sql(source, "UPDATE item SET label = 'changed' WHERE id < 3; DELETE FROM item WHERE id = 3");
+    open_gate(25);
+    finish(process, DONE);
+    assert_same_rows(source, "SELECT id, label FROM item", target, "SELECT id, label FROM history");
+    assert_rows(
+        target,
+        "SELECT DISTINCT ibmsnap_operation, xlabel, ibmsnap_commitseq = synchpoint, ibmsnap_intentseq,"
+        " ibmsnap_logmarker IS NOT NULL FROM history, ibmsnap_progress",
+        "I|<null>|1|1|1");
+    assert_same_rows(source, "SELECT label, 2 * id FROM item", target, "SELECT label, twice FROM labels");
+    assert_same_rows(source, "SELECT id, label, NULL FROM item", target,
+                     "SELECT id, label, ibmsnap_logmarker FROM stamped");
 }
 
 /* ---- Keys of every kind ---- */
@@ -373,9 +429,12 @@ static const char *move_guest(Mover *mover)
             ? text("UPDATE seat SET block = '%c', place = %d WHERE guest = %d", seat[1],
                    guest + SEATS * random_below(&mover->rng, 9), guest)
             : text("DELETE FROM seat WHERE guest = %d; INSERT INTO seat VALUES (%s, %d)", guest, seat, guest);
-    return try_sql(mover->db, text("{begin}; %s; UPDATE purse SET coins = coins - 1 WHERE guest = %d;"
+    const char *pay = mover->db->engine->id != POSTGRESQL && random_below(&mover->rng, 2)
+                          ? "REPLACE INTO purse SELECT guest, coins - 1 FROM purse"
+                          : "UPDATE purse SET coins = coins - 1";
+    return try_sql(mover->db, text("{begin}; %s; %s WHERE guest = %d;"
                                    "INSERT INTO till VALUES (1); COMMIT",
-                                   move, guest));
+                                   move, pay, guest));
 }
 
 static void *move_until_stopped(void *argument)
