@@ -157,6 +157,8 @@ static bool read_whole_instead(StagedMember *member, Error *error)
     if (member->whole || !(error_is_sql_failure(error) || error->kind == ERROR_VALUE) ||
         error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION)
         return false;
+    log_notice(member->mapping->source->log, MSG_KEY_NOT_SPLIT, "%s is not read in ranges: %s.",
+               member->mapping->label, buffer_text(&error->text));
     member->whole = true;
     staged_member_discard(member);
     error->kind = ERROR_BUSY;

@@ -120,10 +120,15 @@ SCENARIO(a_load_without_a_third_connection_goes_on_in_ranges, POSTGRESQL, SQLITE
     at_end(lift_connection_limit, administrator);
     set_env("PGPASSWORD", GUARDED_PASSWORD);
     create_items(source, 20);
-    sql(source, "CREATE TABLE later (id integer PRIMARY KEY); INSERT INTO later VALUES (1); SELECT pg_advisory_lock(20)");
-    Process *process = dpr_in_background("replicate", text("postgresql://guarded@127.0.0.1:%s/%s", source->port, source->location),
-                           target->name, "--once", "--name", "Q", "--where", "pg_advisory_xact_lock_shared(id)::text = ''");
-    while_running(process, yields(administrator, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'advisory' AND now() - query_start > '2s'", "1"));
+    sql(source, "CREATE TABLE later (id integer PRIMARY KEY); INSERT INTO later VALUES (1); SELECT "
+                "pg_advisory_lock(20)");
+    Process *process = dpr_in_background(
+        "replicate", text("postgresql://guarded@127.0.0.1:%s/%s", source->port, source->location),
+        target->name, "--once", "--name", "Q", "--where", "pg_advisory_xact_lock_shared(id)::text = ''");
+    while_running(process, yields(administrator,
+                                  "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'advisory' AND "
+                                  "now() - query_start > '2s'",
+                                  "1"));
     sql(source, "SELECT pg_advisory_unlock(20)");
     assert_mentions(finish(process, DONE)->err, "DPR1403");
     assert_same_tables(source, target);

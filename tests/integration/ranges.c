@@ -381,7 +381,13 @@ static void load_keys_of_every_kind(void)
             sql(source, text("CREATE TABLE t%zu (%s); INSERT INTO t%zu VALUES %s", i,
                              keyed_tables[i].definition, i, keyed_tables[i].rows));
     set_env("DPR_RANGE_ROWS", "2");
-    replicate();
+    const char *unsplit = strstr(replicate()->err, "DPR1404");
+    if (is_postgresql()) {
+        assert_non_null(unsplit);
+        assert_mentions(unsplit, "t7 is not read in ranges");
+        unsplit = strstr(unsplit + 1, "DPR1404");
+    }
+    assert_null(unsplit);
     set_env("DPR_RANGE_ROWS", "1");
     request_refresh();
     cycle_with_refresh();
