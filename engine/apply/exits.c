@@ -132,7 +132,7 @@ bool exits_call_load(Cycle *cycle, Error *error)
          cycle->runner->request->load_exit && !cycle->runner->plan.reads_ccd && i < cycle->members.count;
          i++) {
         MemberState *state = &cycle->members.items[i];
-        if (!is_for_exit(state) || state->offered_to_exit)
+        if (!is_for_exit(state) || state->offered_to_exit || cycle_has_begun_refresh(cycle, state))
             continue;
         cycle->result.failed_member = state->member;
         called = state->offered_to_exit = true;

@@ -172,17 +172,12 @@ bool refresh_write(Cycle *cycle, Block *block, Error *error)
     return ok;
 }
 
-static bool is_announced(const Cycle *cycle, const MemberState *state)
-{
-    return names_find(&cycle->announced, &state->member->target) != NOT_FOUND;
-}
-
 static void warn_of_gaps(Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
         const bool loses_history = member_has_history(state->member) && state->source->joined;
-        if (!state->refresh || is_announced(cycle, state))
+        if (!state->refresh || cycle_has_begun_refresh(cycle, state))
             continue;
         *LIST_PUSH(&cycle->arena, cycle->announced) = state->member->target;
         if ((!state->ordered || loses_history) && state->plan->member.source.kind != SOURCE_STATIC)
@@ -199,7 +194,7 @@ static bool prepare_source(Cycle *cycle, Error *error)
     size_t count = 0;
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
-        const bool is_prepared = cycle->ranges && is_announced(cycle, state) && state->source->start > 0;
+        const bool is_prepared = cycle->ranges && cycle_has_begun_refresh(cycle, state) && state->source->start > 0;
         if (!is_prepared && (state->refresh || (member_needs_snapshot(state) && state->source->start <= 0)))
             members[count++] = state->source;
     }

@@ -22,6 +22,11 @@ size_t cycle_count_snapshots(const Cycle *cycle)
     return count;
 }
 
+bool cycle_has_begun_refresh(const Cycle *cycle, const MemberState *state)
+{
+    return names_find(&cycle->announced, &state->member->target) != NOT_FOUND;
+}
+
 bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int64_t through)
 {
     if (member_needs_snapshot(state) || state->from >= through)

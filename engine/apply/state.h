@@ -181,6 +181,8 @@ static inline bool member_needs_snapshot(const MemberState *state)
 }
 
 size_t cycle_count_snapshots(const Cycle *cycle);
+/* Whether an earlier attempt in this cycle was to refresh the member. */
+bool cycle_has_begun_refresh(const Cycle *cycle, const MemberState *state);
 /* Whether the member has changes in a block that ends at `through`. */
 bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int64_t through);
 /* Makes the source's new end the goal, and marks the views that have changed by then for recomputing. */
