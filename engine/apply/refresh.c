@@ -194,7 +194,8 @@ static bool prepare_source(Cycle *cycle, Error *error)
     size_t count = 0;
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
-        const bool is_prepared = cycle->ranges && cycle_has_begun_refresh(cycle, state) && state->source->start > 0;
+        const bool is_prepared =
+            cycle->ranges && cycle_has_begun_refresh(cycle, state) && state->source->start > 0;
         if (!is_prepared && (state->refresh || (member_needs_snapshot(state) && state->source->start <= 0)))
             members[count++] = state->source;
     }

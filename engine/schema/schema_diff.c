@@ -176,10 +176,13 @@ static bool compare_values(const SchemaDiff *diff, const Mapping *mapping, bool 
     table_write->load = true;
     int64_t rows = 0;
     write_set.reader = mapping->source;
-    bool ok = session_query_integer(write_set.reader, &rows, error, "SELECT count(*) FROM %s",
+    bool ok = lock_watch_begin(write_set.ctx, write_set.reader, WATCH_GIVE_WAY, &write_set.watch, error) &&
+              table_load_lock(write_set.watch, write_set.reader, mapping, error) &&
+              session_query_integer(write_set.reader, &rows, error, "SELECT count(*) FROM %s",
                                     mapping_select_source(mapping, diff->arena).from) &&
               session_begin(write_set.target, ACCESS_READ, error);
     ok = ok && session_end(write_set.target, table_load_compare(&write_set, table_write, error), error);
+    ok = write_set.watch && lock_watch_end(write_set.watch, ok, error);
     write_set_free(&write_set);
     const int64_t differing = counts[DELTA_UPDATE] + counts[DELTA_RESPELL] + counts[DELTA_ADD];
     const int64_t agreeing = rows - differing - counts[DELTA_INSERT];

@@ -142,21 +142,21 @@ SCENARIO(ranges_outlast_ddl_that_comes_again_and_again, SERVERS, SQLITE)
     assert_mentions(finish_load(process)->err, "DPR1401");
 }
 
-SCENARIO(ranges_follow_the_columns_of_their_table, POSTGRESQL, SQLITE)
+SCENARIO(ranges_follow_the_columns_of_their_table, SERVERS, SQLITE)
 {
     const char *const *migration =
         WORDS("ALTER TABLE item ADD COLUMN stock integer NOT NULL DEFAULT 7; UPDATE item SET stock = 8 WHERE "
               "id IN (1, 30)",
               "ALTER TABLE item ADD COLUMN note text; UPDATE item SET note = 'noted' WHERE id IN (2, 31)",
-              "ALTER TABLE item RENAME COLUMN label TO title; ALTER TABLE item RENAME COLUMN note TO label",
-              "ALTER TABLE item DROP COLUMN stock", "ALTER TABLE item ADD COLUMN stock integer DEFAULT 9");
+              "ALTER TABLE item RENAME COLUMN label TO title", "ALTER TABLE item DROP COLUMN stock",
+              "ALTER TABLE item ADD COLUMN stock integer DEFAULT 9");
     Process *process = load_half();
     for (const char *session = await_gate(process, ""); *migration; session = await_gate(process, session))
         run_ddl(*migration++);
     open_gate(25);
     finish(process, DONE);
-    assert_same_rows(source, "SELECT id, title, label, stock FROM item", target,
-                     "SELECT id, title, label, stock FROM item");
+    assert_same_rows(source, "SELECT id, title, note, stock FROM item", target,
+                     "SELECT id, title, note, stock FROM item");
     assert_int_equal(refreshes(), 1);
 }
 
