@@ -144,7 +144,7 @@ static bool captures_all(const TriggerBuilder *b)
 
 /*
  * Gives two texts: the numbers of the columns that a raw row has, and a select list that takes them from the
- * row $1 by their present names. Only a column that is missing or dropped has no answer on privileges.
+ * row $1 by their present names. The functions that it calls see the present catalog under any snapshot.
  */
 static bool create_layout_function(const TriggerBuilder *b, const char *numbers, Error *error)
 {
@@ -156,12 +156,13 @@ static bool create_layout_function(const TriggerBuilder *b, const char *numbers,
         "  EXECUTE 'SELECT ARRAY(SELECT json_object_keys(row_to_json(r.*))) FROM (SELECT (NULL::' || $1::text"
         " || ').*) AS r' INTO names;\n"
         "  FOREACH each IN ARRAY names LOOP\n    LOOP\n      number := number + 1;\n"
-        "      EXIT WHEN number > %d OR has_column_privilege($1, number, 'SELECT') IS NOT NULL;\n    END "
-        "LOOP;\n"
+        "      IF number > %d THEN\n        RETURN NULL;\n      END IF;\n"
+        "      EXIT WHEN (pg_identify_object_as_address('pg_class'::regclass, $1, number)).object_names[3]"
+        " = each;\n    END LOOP;\n"
         "%s    numbers := numbers || number;\n"
         "    fields := fields || concat('($1).\"', replace(each, '\"', '\"\"'), '\"');\n  END LOOP;\n"
         "  RETURN ARRAY[array_to_string(numbers, ','), array_to_string(fields, ',')];\n"
-        "EXCEPTION WHEN syntax_error_or_access_rule_violation THEN\n  RETURN NULL;\nEND\n",
+        "EXCEPTION WHEN OTHERS THEN\n  RETURN NULL;\nEND\n",
         POSTGRESQL_MOST_COLUMNS,
         captures_all(b) ? "" : arena_format(b->arena, "    CONTINUE WHEN number NOT IN (%s);\n", numbers));
     return define_function(b,
