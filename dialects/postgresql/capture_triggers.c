@@ -60,11 +60,21 @@
 /* With exit_on_error, even an exception that is caught would end the writer's session. */
 #define CATCHING_SETTINGS " SET exit_on_error = off"
 
-/* A value that is not TOASTed takes up to 32 bytes in its row, and a page has room for 8160. */
+/*
+ * A row must fit into a page, which has room for 8160 bytes. Most values take up to 32 of them with their
+ * padding, because longer ones are TOASTed.
+ */
 enum {
-    MAX_NARROW_COLUMNS = 120,
+    USUAL_VALUE_BYTES = 32,
+    ROOM_FOR_IMAGES = 7700,
     SAFE_ROW_BYTES = 7000
 };
+
+/* The built-in types of a fixed size that is more than that. */
+static const struct {
+    const char *type;
+    size_t bytes;
+} wide_types[] = {{"name", 64}, {"box", 40}, {"lseg", 40}};
 
 typedef struct TriggerBuilder {
     Session *session;
@@ -88,9 +98,11 @@ Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *a
                   arena_format(arena, "ibmsnap_%016" PRIx64 "%s", XXH3_64bits(full, strlen(full)), suffix)};
 }
 
+/* These built-in types can be of any length, and are never TOASTed. */
 bool postgresql_is_stored_as_text(const Column *column)
 {
-    return column->user_defined;
+    return column->user_defined || text_equal(column->base_type, "tsquery") ||
+           text_equal(column->base_type, "oidvector") || text_equal(column->base_type, "int2vector");
 }
 
 /*
@@ -330,17 +342,64 @@ static void add_raw_cases(const TriggerBuilder *b, Sql *sql)
         sql_add(sql, "    ELSE\n      %s\n", insert_raw(b, raw_value(b, "'U'", "NEW", "OLD"), ""));
 }
 
-/*
- * A row of many short values can fit into a page while its before and after images together do not. Catching
- * that error takes a subtransaction, so it is done only for a large change of a wide table.
- */
-static void add_wide_case(const TriggerBuilder *b, Sql *sql, const char *usual)
+/* Whether that many images of a row could be too big for one row of the change table. */
+static bool may_overflow(const TriggerBuilder *b, size_t images)
 {
-    if (b->columns->count > MAX_NARROW_COLUMNS)
-        sql_add(sql,
-                "  ELSIF coalesce(pg_column_size(NEW), 0) + coalesce(pg_column_size(OLD), 0) > %d THEN\n"
-                "    BEGIN\n      %s\n    EXCEPTION WHEN program_limit_exceeded THEN\n      %s\n    END;\n",
-                SAFE_ROW_BYTES, usual, insert_change(b, "'G'", "", ""));
+    size_t bytes = 0;
+    for (size_t i = 0; i < b->columns->count; i++) {
+        const char *type = postgresql_stored_type(b->columns->items[i].column);
+        size_t most = USUAL_VALUE_BYTES;
+        for (size_t t = 0; t < COUNT_OF(wide_types); t++)
+            most = text_equal(type, wide_types[t].type) ? wide_types[t].bytes : most;
+        bytes += most;
+    }
+    return images * bytes > ROOM_FOR_IMAGES;
+}
+
+/* A condition on the change's rows. A value that is stored as text can be longer than it is in its table. */
+static const char *is_large(const TriggerBuilder *b, bool in_bulk)
+{
+    size_t growth = 0;
+    for (size_t i = 0; i < b->columns->count; i++)
+        growth += postgresql_is_stored_as_text(b->columns->items[i].column) ? USUAL_VALUE_BYTES : 0;
+    return arena_format(
+        b->arena,
+        in_bulk ? "EXISTS (SELECT FROM " INSERTED_ROWS " WHERE pg_column_size(" INSERTED_ROWS
+                  ".*) + %zu > %d)"
+                : "coalesce(pg_column_size(NEW), 0) + coalesce(pg_column_size(OLD), 0) + 2 * %zu > %d",
+        growth, SAFE_ROW_BYTES);
+}
+
+static const char *unless_too_big(const TriggerBuilder *b, const char *statements, const char *otherwise)
+{
+    return arena_format(b->arena, "BEGIN %s\n    EXCEPTION WHEN program_limit_exceeded THEN %s END;",
+                        statements, otherwise);
+}
+
+/* Catching an error takes a subtransaction, so that is done only for a large change. */
+static const char *with_fallback(const TriggerBuilder *b, bool in_bulk, const char *statements,
+                                 const char *otherwise)
+{
+    return arena_format(b->arena, "IF %s THEN %s\n    ELSE %s END IF;", is_large(b, in_bulk),
+                        unless_too_big(b, statements, otherwise), statements);
+}
+
+/* For statements that store one image in each row. One that does not fit becomes a gap. */
+static const char *store_single(const TriggerBuilder *b, bool in_bulk, const char *statements)
+{
+    return may_overflow(b, 1) ? with_fallback(b, in_bulk, statements, insert_change(b, "'G'", "", ""))
+                              : statements;
+}
+
+/* For an insert or an update. An update whose two images do not fit together becomes the `pair`. */
+static const char *store_both(const TriggerBuilder *b, const char *statement, const char *pair)
+{
+    const char *gap = insert_change(b, "'G'", "", "");
+    if (!may_overflow(b, 2))
+        return statement;
+    return with_fallback(b, false, statement,
+                         arena_format(b->arena, "IF TG_OP = 'UPDATE' THEN %s ELSE %s END IF;",
+                                      unless_too_big(b, pair, gap), gap));
 }
 
 /* The expressions must name their collations as the function's own search path would. */
@@ -400,6 +459,7 @@ static const char *function_body(const TriggerBuilder *b, const Name *guard, con
     const char *new_row = images(b, "NEW");
     const char *old_row = images(b, "OLD");
     const char *deleted = insert_change(b, "'D'", old_row, "");
+    const char *pair = arena_format(b->arena, "%s\n    %s", deleted, insert_change(b, "'I'", new_row, ""));
     const char *marker =
         session_format(b->session, b->arena,
                        "CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN 'T' ELSE 'G' END", b->table->id);
@@ -416,16 +476,15 @@ static const char *function_body(const TriggerBuilder *b, const Name *guard, con
         add_raw_cases(b, &sql);
     sql_add(&sql, "    END IF;\n");
     if (takes_inserts_in_bulk(b))
-        sql_add(&sql, "  ELSIF TG_LEVEL = 'STATEMENT' THEN\n    %s\n", insert_changes_in_bulk(b));
-    sql_add(&sql, "  ELSIF TG_OP = 'DELETE' THEN\n    %s\n", deleted);
+        sql_add(&sql, "  ELSIF TG_LEVEL = 'STATEMENT' THEN\n    %s\n",
+                store_single(b, true, insert_changes_in_bulk(b)));
+    sql_add(&sql, "  ELSIF TG_OP = 'DELETE' THEN\n    %s\n", store_single(b, false, deleted));
     if (b->recording->changes_only)
         sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' AND record_image_eq(ROW(0%s), ROW(0%s)) THEN\n    NULL;\n",
                 new_row, old_row);
     if (b->recording->update_as_pair)
-        sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' THEN\n    %s\n    %s\n", deleted,
-                insert_change(b, "'I'", new_row, ""));
-    const char *usual = insert_change(b, "left(TG_OP, 1)", new_row, old_row);
-    add_wide_case(b, &sql, usual);
+        sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' THEN\n    %s\n", store_single(b, false, pair));
+    const char *usual = store_both(b, insert_change(b, "left(TG_OP, 1)", new_row, old_row), pair);
     sql_add(&sql, "  ELSE\n    %s\n  END IF;\n  RETURN NULL;\nEND\n", usual);
     return sql_finish(&sql, b->arena);
 }
@@ -436,7 +495,7 @@ static bool create_function(const TriggerBuilder *b, const Name *function, Error
     const char *changes_id = NULL;
     const char *partition_ids = NULL;
     const bool computes = b->virtual_columns.count > 0;
-    const bool catches = computes || b->columns->count > MAX_NARROW_COLUMNS;
+    const bool catches = computes || may_overflow(b, 2);
     bool stores_text = false;
     for (size_t i = 0; i < b->columns->count; i++)
         stores_text = stores_text || postgresql_is_stored_as_text(b->columns->items[i].column);
@@ -497,11 +556,19 @@ static bool create_truncate_trigger(const TriggerBuilder *b, const Name *table, 
                                      table, rows, truncate);
 }
 
+/* A statement's inserted rows are collected in a temporary file, which such a limit would make fail. */
+static const char limits_temporary_files[] =
+    "SELECT (current_setting('temp_file_limit') <> '-1' OR EXISTS (SELECT FROM pg_db_role_setting,"
+    " pg_catalog.unnest(setconfig) AS setting WHERE setting ~ '^temp_file_limit=[^-]'))::int";
+
 static bool create_triggers(const TriggerBuilder *b, const Name *function, Error *error)
 {
     const char *rows = postgresql_capture_object(b->changes, POSTGRESQL_ROWS_SUFFIX, b->arena).name;
     const NameList *partitions = &b->table->partitions;
-    const bool in_bulk = takes_inserts_in_bulk(b);
+    int64_t is_limited = 0;
+    if (!session_query_integer(b->session, &is_limited, error, limits_temporary_files))
+        return false;
+    const bool in_bulk = takes_inserts_in_bulk(b) && !is_limited;
     bool ok = session_execute_intrusive(
                   b->session, error,
                   "CREATE TRIGGER %I AFTER %sUPDATE OR DELETE ON %T FOR EACH ROW EXECUTE FUNCTION %T()", rows,

@@ -216,3 +216,90 @@ SCENARIO(writers_do_not_wait_for_each_other, POSTGRESQL, NONE)
     sql(first, "COMMIT");
     assert_int_equal(captured("item"), 2);
 }
+
+/* Repeats the text, with the number of each repetition in the place of #. */
+static const char *list_of(int count, const char *each)
+{
+    Builder *list = builder_open();
+    for (int i = 0; i < count; i++)
+        for (const char *c = each; *c; c++)
+            fputs(*c == '#' ? text("%d", i) : text("%c", *c), list->out);
+    return builder_close(list);
+}
+
+SCENARIO(an_update_whose_images_do_not_fit_into_one_page, POSTGRESQL, POSTGRESQL)
+{
+    sql(source,
+        text("CREATE TYPE long AS ENUM ('a label that is longer than its number');"
+             "CREATE TABLE searches (id integer PRIMARY KEY, terms tsquery, ids oidvector);"
+             "CREATE TABLE names (id integer PRIMARY KEY%s); CREATE TABLE labels (id integer PRIMARY KEY%s)",
+             list_of(100, ", c# name DEFAULT 'a'"),
+             list_of(300, ", c# long DEFAULT 'a label that is longer than its number'")));
+    replicate();
+    sql(source, "INSERT INTO searches (id, terms) SELECT 1, string_agg(md5(n::text), ' & ')::tsquery"
+                " FROM generate_series(1, 85) AS n;"
+                "INSERT INTO searches (id, ids) SELECT 2, string_agg(n::text, ' ')::oidvector"
+                " FROM generate_series(1, 1500) AS n;"
+                "INSERT INTO names VALUES (1); INSERT INTO labels VALUES (1)");
+    cycle();
+    sql(source, "UPDATE searches SET id = id + 2; UPDATE names SET c9 = 'b'; UPDATE labels SET c9 = NULL");
+    assert_rows(source, "SELECT count(*) FROM asn.ibmsnap_cd_searches WHERE ibmsnap_operation = 'U'", "2");
+    cycle();
+}
+
+SCENARIO(a_row_that_fills_its_page_is_a_gap, POSTGRESQL, POSTGRESQL)
+{
+    sql(source, text("CREATE TABLE filled (id integer PRIMARY KEY%s)",
+                     list_of(505, ", c# uuid DEFAULT gen_random_uuid()")));
+    replicate();
+    sql(source, "INSERT INTO filled VALUES (1), (2); UPDATE filled SET id = 3 WHERE id = 2;"
+                "DELETE FROM filled WHERE id = 1");
+    cycle_with_refresh();
+}
+
+SCENARIO(a_bulk_insert_needs_no_temporary_file_where_those_are_limited, POSTGRESQL, SQLITE)
+{
+    sql(connect_as(source, "postgres"),
+        text("ALTER DATABASE %s SET temp_file_limit = '64kB'", source->location));
+    create_items(source, 0);
+    replicate();
+    Db *writer = connect_as(source, NULL);
+    sql(writer, "SET work_mem = '64kB'; INSERT INTO item SELECT n, repeat('x', 20) FROM generate_series(1, "
+                "2500) AS n");
+    assert_int_equal(captured("item"), 2500);
+}
+
+SCENARIO(a_prepared_transaction_arrives_when_it_commits, POSTGRESQL, SQLITE)
+{
+    create_items(source, 2);
+    replicate();
+    Db *writer = connect_as(source, NULL);
+    sql(writer, "CREATE TEMP TABLE scratch (id integer)");
+    sql(writer, "BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO item VALUES (3, 'kept'); PREPARE "
+                "TRANSACTION 'kept'");
+    sql(writer, "BEGIN; DELETE FROM item WHERE id = 1; PREPARE TRANSACTION 'undone'");
+    for (int id = 4; id <= 5; id++) {
+        sql(source, text("INSERT INTO item VALUES (%d, 'meanwhile')", id));
+        cycle();
+    }
+    sql(writer, "COMMIT PREPARED 'kept'");
+    sql(writer, "ROLLBACK PREPARED 'undone'");
+    cycle();
+}
+
+SCENARIO(what_a_table_no_longer_uses_can_be_dropped_before_a_cycle, POSTGRESQL, SQLITE)
+{
+    sql(source, "CREATE EXTENSION citext; CREATE SCHEMA kinds; CREATE TYPE kinds.mood AS ENUM ('good');"
+                "CREATE DOMAIN kinds.count AS integer; CREATE COLLATION kinds.bytes FROM \"C\";"
+                "CREATE TABLE kinds.spare (id integer PRIMARY KEY);"
+                "CREATE TABLE person (id integer PRIMARY KEY, mail citext, mood kinds.mood, pets kinds.count,"
+                " name text COLLATE kinds.bytes)");
+    replicate_with("person", "kinds.spare");
+    sql(source, "INSERT INTO person VALUES (1, 'a', 'good', 1, 'b'); INSERT INTO kinds.spare VALUES (1);"
+                "ALTER TABLE person DROP mail, DROP mood, DROP pets, DROP name");
+    sql(source,
+        "DROP EXTENSION citext; DROP TYPE kinds.mood; DROP DOMAIN kinds.count; DROP COLLATION kinds.bytes;"
+        "DROP TABLE kinds.spare; DROP SCHEMA kinds; INSERT INTO person VALUES (2)");
+    apply_once(DONE);
+    assert_rows(target, "SELECT id FROM person ORDER BY id", "1;2");
+}

@@ -29,6 +29,7 @@ static const char *const script_arguments[] = {
     "shared_buffers=32MB",
     "shared_preload_libraries=plpgsql",
     "jit=off",
+    "max_prepared_transactions=2",
     NULL,
 };
 
