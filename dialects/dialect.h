@@ -648,6 +648,7 @@ typedef struct Dialect {
      */
     bool (*mark_session)(Session *session, int64_t mark, Error *error);
     bool (*end_sessions)(Session *session, int64_t mark, Error *error);
+    bool (*is_marked)(Session *session, int64_t mark, bool *marked, Error *error); /* any session is */
 
     const SessionOps *session; /* optional */
     const SchemaOps *schema;

@@ -232,6 +232,7 @@ const Dialect mariadb_dialect = {
     .classify = classify,
     .mark_session = mariadb_mark_session,
     .end_sessions = mariadb_end_sessions,
+    .is_marked = mariadb_is_marked,
     .session = &session_ops,
     .schema = &mariadb_schema,
     .rows = &mariadb_rows,

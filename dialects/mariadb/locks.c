@@ -145,15 +145,33 @@ bool mariadb_mark_session(Session *session, int64_t mark, Error *error)
     return true;
 }
 
+/* One row, with a connection's id or NULL in each column. */
+static bool find_marked(Session *session, int64_t mark, Arena *arena, Rows *holders, Error *error)
+{
+    Sql sql = session_sql(session);
+    for (size_t i = 0; i < MOST_SHARED_HOLDERS; i++)
+        sql_add_item(&sql, i, ", ", "is_used_lock('dpr mark %q %z')", mark, i);
+    return session_query(session, arena, holders, error, "SELECT %s", sql_finish(&sql, arena));
+}
+
+bool mariadb_is_marked(Session *session, int64_t mark, bool *marked, Error *error)
+{
+    Arena arena = {0};
+    Rows holders;
+    const bool ok = find_marked(session, mark, &arena, &holders, error);
+    *marked = false;
+    for (size_t i = 0; ok && i < holders.width; i++)
+        *marked = *marked || rows_text(&holders, 0, i);
+    arena_free(&arena);
+    return ok;
+}
+
 /* A failed KILL is ignored, because the session may have ended by itself. */
 bool mariadb_end_sessions(Session *session, int64_t mark, Error *error)
 {
     Arena arena = {0};
     Rows holders;
-    Sql sql = session_sql(session);
-    for (size_t i = 0; i < MOST_SHARED_HOLDERS; i++)
-        sql_add_item(&sql, i, ", ", "is_used_lock('dpr mark %q %z')", mark, i);
-    const bool ok = session_query(session, &arena, &holders, error, "SELECT %s", sql_finish(&sql, &arena));
+    const bool ok = find_marked(session, mark, &arena, &holders, error);
     for (size_t i = 0; ok && i < holders.width; i++)
         if (rows_text(&holders, 0, i) &&
             !session_execute(session, error, "KILL CONNECTION %q", rows_integer(&holders, 0, i)))

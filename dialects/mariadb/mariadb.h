@@ -150,6 +150,7 @@ MUST_CHECK bool mariadb_unlock_tables(Session *ddl_session, bool ok, Error *erro
 MUST_CHECK bool mariadb_lock_name(Session *session, const char *purpose, const Name *name, Error *error);
 bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted, Error *error);
 bool mariadb_mark_session(Session *session, int64_t mark, Error *error);
+bool mariadb_is_marked(Session *session, int64_t mark, bool *marked, Error *error);
 bool mariadb_end_sessions(Session *session, int64_t mark, Error *error);
 extern const WaiterOps mariadb_waiters;
 

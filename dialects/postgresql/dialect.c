@@ -277,6 +277,7 @@ const Dialect postgresql_dialect = {
     .classify = classify,
     .mark_session = mark_session,
     .end_sessions = end_sessions,
+    .is_marked = postgresql_is_marked,
     .session = &postgresql_session,
     .schema = &postgresql_schema,
     .rows = &postgresql_rows,

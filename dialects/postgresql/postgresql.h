@@ -216,6 +216,7 @@ extern const FenceOps postgresql_fence;
 extern const SequenceOps postgresql_sequences;
 extern const ParallelOps postgresql_parallel;
 extern const WaiterOps postgresql_waiters;
+bool postgresql_is_marked(Session *session, int64_t mark, bool *marked, Error *error);
 extern const RightOps postgresql_rights;
 extern const Codec postgresql_cursor_codec;
 extern const Codec postgresql_copy_codec;

@@ -48,4 +48,13 @@ static bool end_reads(Session *session, int64_t mark, Error *error)
                            mark);
 }
 
+bool postgresql_is_marked(Session *session, int64_t mark, bool *marked, Error *error)
+{
+    int64_t count = 0;
+    const bool ok =
+        session_query_integer(session, &count, error, "SELECT count(*) FROM (" MARKED ") AS m", mark, mark);
+    *marked = count > 0;
+    return ok;
+}
+
 const WaiterOps postgresql_waiters = {.mark_read = mark_read, .find = find_waiters, .end_reads = end_reads};

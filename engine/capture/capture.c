@@ -167,3 +167,20 @@ bool capture_sees_restore(Session *source, bool *restoring, Error *error)
 {
     return restore_is_running(source, restoring, error);
 }
+
+Session *capture_hold_changes(const Context *ctx, Session *source)
+{
+    Session *holder = NULL;
+    Error ignored = {0};
+    if (source->dialect->is_marked && context_check_pool(source, &ignored) &&
+        context_open_second(ctx, source, &holder, &ignored) && prune_hold(holder, &ignored))
+        return holder;
+    session_close(holder);
+    error_clear(&ignored);
+    return NULL;
+}
+
+bool capture_changes_are_held(Session *source, bool *held, Error *error)
+{
+    return prune_is_held(source, held, error);
+}

@@ -3,6 +3,7 @@
 #define DPR_ENGINE_CAPTURE_CAPTURE_H
 
 #include "engine/capture/registry.h"
+#include "engine/context.h"
 
 /* ---- What the engine can do ---- */
 
@@ -89,5 +90,12 @@ MUST_CHECK bool capture_read_change_marker(Session *source, bool reads_ccd, Aren
 
 /* Whether a dump seems to be being restored into the source right now. */
 MUST_CHECK bool capture_sees_restore(Session *source, bool *restoring, Error *error);
+
+/*
+ * Suspends pruning, without writing anything, until the caller closes the session that it returns. That is
+ * NULL where the engine has no means for it, or no further connection is to be had.
+ */
+Session *capture_hold_changes(const Context *ctx, Session *source);
+MUST_CHECK bool capture_changes_are_held(Session *source, bool *held, Error *error);
 
 #endif

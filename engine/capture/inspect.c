@@ -38,6 +38,8 @@ bool inspect_table(const Inspection *source, const Name *table, bool strict, con
     *gap = shape ? shape_find_gap(registered.extension->shape, shape) : "the table was dropped or renamed";
     if (strict && shape && !*gap && shape_hides_alteration(registered.extension->shape, shape))
         *gap = "the table was altered";
+    if (!*gap && registered.extension->unsettled != NO_NUMBER)
+        *gap = "the table was altered, and its capture has not followed that in full";
     return true;
 }
 

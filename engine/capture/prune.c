@@ -1,6 +1,7 @@
 #include "engine/capture/prune.h"
 
 #include "base/clock.h"
+#include "base/keymap.h"
 #include "catalog/units.h"
 #include "engine/capture/sequencer.h"
 
@@ -183,13 +184,35 @@ static bool has_work(const PruneState *state)
     return false;
 }
 
+static int64_t holders_mark(const Session *source)
+{
+    const Value database = value_string(source->database);
+    return (int64_t)(digest_of(database.data, database.size, 0).low >> 1);
+}
+
+/* A pooled session shows its marks only while it is in a transaction. */
+bool prune_hold(Session *holder, Error *error)
+{
+    return holder->dialect->mark_session(holder, holders_mark(holder), error) &&
+           (!holder->pooled || session_begin(holder, ACCESS_WRITE, error));
+}
+
+bool prune_is_held(Session *source, bool *is_held, Error *error)
+{
+    *is_held = false;
+    return !source->dialect->is_marked ||
+           source->dialect->is_marked(source, holders_mark(source), is_held, error);
+}
+
 bool prune_changes(Session *source, Error *error)
 {
     Arena arena = {0};
     PruneState state = {0};
-    bool ok = read_needs(source, &arena, &state, error);
+    bool is_held = false;
+    bool ok = read_needs(source, &arena, &state, error) &&
+              (!has_work(&state) || prune_is_held(source, &is_held, error));
     /* A refresh records its position under the same lock, so the second read misses no reader. */
-    for (bool more = ok && has_work(&state); more; more = ok && state.is_unfinished) {
+    for (bool more = ok && !is_held && has_work(&state); more; more = ok && state.is_unfinished) {
         arena_reset(&arena);
         state = (PruneState){0};
         ok = log_may_continue(source->log, error) && sequencer_begin(source, error) &&

@@ -9,4 +9,8 @@
 
 MUST_CHECK bool prune_changes(Session *source, Error *error);
 
+/* Suspends pruning at the source until this session is closed. Its dialect must have marks. */
+MUST_CHECK bool prune_hold(Session *holder, Error *error);
+MUST_CHECK bool prune_is_held(Session *source, bool *is_held, Error *error);
+
 #endif

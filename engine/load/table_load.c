@@ -360,17 +360,3 @@ bool table_load_lock_all(LockWatch *watch, Session *reader, Mappings mappings, E
             return false;
     return true;
 }
-
-bool table_load_begin_snapshot(Session *reader, Mappings mappings, Error *error)
-{
-    if (!session_begin(reader, ACCESS_READ, error))
-        return false;
-    for (size_t i = 0; i < mappings.count; i++) {
-        const Mapping *mapping = mappings.items[i];
-        if (!mapping->is_query && !session_lock(reader, mapping->from, LOCK_TO_READ, error)) {
-            session_rollback(reader);
-            return false;
-        }
-    }
-    return true;
-}

@@ -32,11 +32,4 @@ MUST_CHECK bool table_load_estimate(Session *reader, const Mapping *mapping, int
 MUST_CHECK bool table_load_lock_all(LockWatch *watch, Session *reader, Mappings mappings, Error *error);
 MUST_CHECK bool table_load_lock(LockWatch *watch, Session *reader, const Mapping *mapping, Error *error);
 
-/*
- * Begins a read transaction on `reader` and locks the tables. The reader's next query takes the snapshot. The
- * locks come first because a TRUNCATE that commits after the snapshot would still empty the table for it.
- * Afterwards the caller rolls the reader back, unless this has failed.
- */
-MUST_CHECK bool table_load_begin_snapshot(Session *reader, Mappings mappings, Error *error);
-
 #endif

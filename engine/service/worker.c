@@ -54,6 +54,7 @@ struct Worker {
     bool has_new_members;  /* members that no cycle has included yet */
     Buffer servers;        /* the source and the target that the sessions were opened for */
 
+    int64_t looked_at;    /* for a comparison */
     Buffer change_marker; /* the source's, as last read */
     bool source_changed;
     int64_t poll;
@@ -232,13 +233,29 @@ static bool should_poll(const Worker *worker)
     return since >= IDLE_CYCLE_INTERVAL && since >= IDLE_SHARE * worker->idle_cost;
 }
 
+/* A comparison that holds the source's changes may be waiting for a cycle to notice DDL. */
+static bool look_for_comparison(Worker *worker, Error *error)
+{
+    Session *source = worker->runner.subscription.source;
+    const int64_t now = clock_ticks();
+    bool held = false;
+    if (!source || should_poll(worker) || now - worker->polled_at < IDLE_CYCLE_INTERVAL ||
+        now - worker->looked_at < IDLE_CYCLE_INTERVAL)
+        return true;
+    worker->looked_at = now;
+    if (!capture_changes_are_held(source, &held, error))
+        return false;
+    worker->source_changed = worker->source_changed || held;
+    return true;
+}
+
 static bool run_continuously(Worker *worker, int64_t *pause, Error *error)
 {
     worker->poll += worker->poll / 8;
     worker->poll = worker->poll < SHORTEST_POLL  ? SHORTEST_POLL
                    : worker->poll < LONGEST_POLL ? worker->poll
                                                  : LONGEST_POLL;
-    if (!read_change_marker(worker, error))
+    if (!read_change_marker(worker, error) || !look_for_comparison(worker, error))
         return false;
     if (should_poll(worker)) {
         if (!run_cycle(worker, false, NULL, error))

@@ -342,6 +342,56 @@ static bool read_sides(Diff *diff, Error *error)
     return source.ok && target.ok;
 }
 
+static bool read_one_side(Diff *diff, bool of_source, Error *error)
+{
+    const DiffSetup *setup = diff->setup;
+    Arena arena = {0};
+    const Selection selection =
+        (of_source ? mapping_select_source : mapping_select_target)(diff->mapping, &arena);
+    ReadProgress shared = {.done = diff->source.rows + diff->target.rows,
+                           .progress = {.activity = "comparing",
+                                        .table = diff->mapping->label,
+                                        .expected = 2 * diff->target.rows}};
+    SideReader side = {.shared = &shared,
+                       .reading = {.session = of_source ? setup->reader : setup->target,
+                                   .selection = &selection,
+                                   .limits = setup->ctx->limits.batch},
+                       .diff = diff,
+                       .of_source = of_source};
+    run_side(&side);
+    if (!side.ok)
+        error_move(error, &side.error);
+    arena_free(&arena);
+    return side.ok;
+}
+
+bool diff_read_source(Diff *diff, Error *error)
+{
+    return read_one_side(diff, true, error) && (!diff->setup->adjust || diff->setup->adjust(diff, error));
+}
+
+bool diff_read_target(Diff *diff, Error *error)
+{
+    return read_one_side(diff, false, error) &&
+           (!diff->setup->adjust_target || diff->setup->adjust_target(diff, error));
+}
+
+DiffCheckpoint diff_checkpoint(const Diff *diff, Arena *arena)
+{
+    const RowMultiset *source = &diff->source;
+    return (DiffCheckpoint){
+        memcpy(ARENA_ARRAY(arena, Digest, BUCKETS), source->sums, BUCKETS * sizeof(Digest)),
+        spool_size(&source->spool), source->rows, diff->compared->result};
+}
+
+void diff_go_back(Diff *diff, const DiffCheckpoint *checkpoint)
+{
+    memcpy(diff->source.sums, checkpoint->sums, BUCKETS * sizeof(Digest));
+    spool_truncate(&diff->source.spool, checkpoint->spool_size);
+    diff->source.rows = checkpoint->rows;
+    diff->compared->result = checkpoint->result;
+}
+
 /* False where the row has no usable key, so that all its values identify it. */
 static bool digest_key(Diff *diff, const Value *row, const Type *types, Digest *digest)
 {
@@ -381,7 +431,7 @@ static bool fill_net(Diff *diff, NetRules rules, Error *error)
            multiset_each_unmatched(&diff->target, &diff->source, add_unmatched, diff, error);
 }
 
-bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *compared, Error *error)
+void diff_start(Diff *diff, const DiffSetup *setup, ComparedTable *compared)
 {
     const Mapping *mapping = compared->mapping;
     const size_t memory = setup->ctx->limits.sort_bytes / SHARE_OF_SORT_BYTES;
@@ -393,13 +443,26 @@ bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *compared, Erro
     for (size_t i = 0; !diff->coerced && i < diff->rules.width; i++)
         if (comparison_coerces(mapping, i))
             diff->coerced = ARENA_ARRAY(&diff->arena, Value, diff->rules.width);
-    if (!read_sides(diff, error) || (setup->adjust && !setup->adjust(diff, error)))
-        return false;
-    if (compared->result.outcome != OUTCOME_EQUAL)
+}
+
+bool diff_match(Diff *diff, Error *error)
+{
+    Comparison *result = &diff->compared->result;
+    if (result->outcome != OUTCOME_EQUAL)
         return true;
-    compared->result.mapping = mapping;
-    compared->result.source_rows = diff->source.rows;
+    result->mapping = diff->mapping;
+    result->source_rows = diff->source.rows;
     return multisets_agree(&diff->source, &diff->target) || fill_net(diff, diff->rules, error);
+}
+
+bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *compared, Error *error)
+{
+    diff_start(diff, setup, compared);
+    const bool read = setup->read_source
+                          ? diff_read_target(diff, error) && setup->read_source(diff, error)
+                          : read_sides(diff, error) && (!setup->adjust || setup->adjust(diff, error)) &&
+                                (!setup->adjust_target || setup->adjust_target(diff, error));
+    return read && diff_match(diff, error);
 }
 
 /* A net gives one row of each side for a key. So keys with more rows are compared again, as whole rows. */
@@ -479,13 +542,18 @@ void diff_close(Diff *diff)
     arena_free(&diff->arena);
 }
 
+bool diff_note_all(Diff *diff, Error *error)
+{
+    for (NetChange change; diff_next(diff, &change, error);)
+        if (!change.key.data)
+            return true;
+    return false;
+}
+
 bool diff_run(const DiffSetup *setup, ComparedTable *compared, Error *error)
 {
     Diff diff;
-    NetChange change = {.key = {"", 0}};
-    bool ok = diff_open(&diff, setup, compared, error);
-    while (ok && change.key.data)
-        ok = diff_next(&diff, &change, error);
+    const bool ok = diff_open(&diff, setup, compared, error) && diff_note_all(&diff, error);
     diff_close(&diff);
     return ok || FAIL_IN(error, "table %s", compared->result.table);
 }

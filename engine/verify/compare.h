@@ -81,6 +81,7 @@ typedef struct Diff {
     KeyMap ignored;        /* keys whose differences do not count */
     KeyMap duplicate_keys; /* keys for which one side has several unmatched rows */
     bool by_rows;          /* the second phase: the net holds the rows of `duplicate_keys` */
+    bool has_more_ranges;  /* of the source, after the one that `mapping` selects for now */
     Net *net;
     Buffer key;
     Value *coerced; /* a buffer for a source row; NULL where no column needs comparison_coerce() */
@@ -89,6 +90,7 @@ typedef struct Diff {
 
 /*
  * What the tables of one comparison share. Both sessions are in a transaction, and may be the same session.
+ * Only with `read_source` is the reader in none.
  */
 struct DiffSetup {
     const Context *ctx;
@@ -96,12 +98,42 @@ struct DiffSetup {
     Session *reader;
     Session *target;
     KnownSkips known_skips;
-    /* Optional: runs after both sides are read. It may add rows, ignore keys, or set a final outcome. */
+
+    /* The rest is optional. */
+
+    /* Each runs in a side's snapshot, after its rows. It may add rows, ignore keys, or set a final outcome.
+     */
     bool (*adjust)(Diff *diff, Error *error);
+    bool (*adjust_target)(Diff *diff, Error *error);
+    /* Reads the source's side in snapshots of its own, after the target's side. */
+    bool (*read_source)(Diff *diff, Error *error);
+    /* Runs first in each of those snapshots, and may set an outcome. */
+    bool (*check_range)(Diff *diff, Error *error);
+    /* After an outcome in a range: waits if that may help, adds to `waited`, and returns whether to try
+     * again. */
+    bool (*await_range)(Diff *diff, int64_t *waited);
 };
 
-/* Reads both sides in parallel. The diff must be closed even after a failure, and must not be moved. */
+/* Reads both sides. The diff must be closed even after a failure, and must not be moved. */
 MUST_CHECK bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *compared, Error *error);
+
+/* The steps of diff_open(), for reading one side after the other. */
+void diff_start(Diff *diff, const DiffSetup *setup, ComparedTable *compared);
+MUST_CHECK bool diff_read_target(Diff *diff, Error *error);
+MUST_CHECK bool diff_read_source(Diff *diff, Error *error);
+MUST_CHECK bool diff_match(Diff *diff, Error *error);
+
+/* The source's side as it was at some time, so that a read which has failed can be undone. */
+typedef struct DiffCheckpoint {
+    const Digest *sums;
+    uint64_t spool_size;
+    int64_t rows;
+    Comparison result;
+} DiffCheckpoint;
+
+DiffCheckpoint diff_checkpoint(const Diff *diff, Arena *arena);
+void diff_go_back(Diff *diff, const DiffCheckpoint *checkpoint);
+
 /* Adds a row to the source's side, or with MINUS subtracts one. */
 MUST_CHECK bool diff_add(Diff *diff, const Value *row, Sign sign, Error *error);
 /* Ignores any difference under the key of this row, which is a row of the source or of the target. */
@@ -112,6 +144,8 @@ MUST_CHECK bool diff_ignore_key(Diff *diff, const Value *row, bool of_source, Er
  * net_next().
  */
 MUST_CHECK bool diff_next(Diff *diff, NetChange *change, Error *error);
+/* Adds all the remaining differences to the findings. */
+MUST_CHECK bool diff_note_all(Diff *diff, Error *error);
 void diff_close(Diff *diff);
 
 /* Compares the whole table, for the findings alone. */

@@ -2,6 +2,7 @@
 
 #include "engine/apply/orders.h"
 #include "engine/capture/change_scan.h"
+#include "engine/capture/lineage.h"
 #include "engine/twoway/pair.h"
 
 /* The part of the sort memory that a map of keys may use. */
@@ -11,12 +12,15 @@ enum {
 
 /* ---- Taking changes back ---- */
 
+/* A gap marker may hold a change made right after DDL, which the next cycle turns into an ordinary one. */
 static void note_marker(ComparedMember *item, const Image *image)
 {
-    if (image->operation != OPERATION_TRUNCATE)
+    if (image->operation != OPERATION_TRUNCATE) {
         compared_member_set_aside(item, OUTCOME_NOT_IN_STEP, NOT_RECORDED);
-    else if (compared_member_is_pending(item))
+        item->awaits_apply = item->is_altered = true;
+    } else if (compared_member_is_pending(item)) {
         compared_member_set_aside(item, OUTCOME_PENDING, "its source has been truncated");
+    }
 }
 
 /* Counts the change in the backlog. False for a marker, which has no row. */
@@ -55,7 +59,7 @@ static bool read_ccd(const ComparedMember *item, const SourceTable *ccd, Diff *d
 {
     const Subscription *subscription = &item->attempt->subscription;
     const ChangeScan scan = {subscription->source,    ccd,
-                             diff->mapping,           &subscription->ctx->limits,
+                             item->compared.mapping,  &subscription->ctx->limits,
                              .visit = ignore_ccd_key, .context = diff};
     return change_scan_range(&scan, (Range){item->attempt->progress.synchpoint, INT64_MAX}, error);
 }
@@ -94,8 +98,7 @@ static bool read_replica_changes(const ComparedMember *item, ImageVisitor *visit
            change_scan_since(&scan, item->own_from, &bookmark, arena, error);
 }
 
-/* A replica's changes are read after its rows, so that even without a snapshot they account for all of them.
- */
+/* The keys that a CCD has changed by the last range include those that it had by any earlier one. */
 bool rewind_diff(Diff *diff, Error *error)
 {
     ComparedMember *item = diff->compared->context;
@@ -104,14 +107,22 @@ bool rewind_diff(Diff *diff, Error *error)
     const SourceTable *ccd = source->kind == SOURCE_CCD ? source : &item->ccd;
     if (source->kind != SOURCE_STATIC)
         diff->compared->result.synchpoint = attempt->progress.synchpoint;
-    if (ccd->table && !read_ccd(item, ccd, diff, error))
+    if (ccd->table && !diff->has_more_ranges && !read_ccd(item, ccd, diff, error))
         return false;
-    if (!diff->mapping->keyed && diff->compared->result.backlog > 0 && compared_member_is_pending(item))
+    if (ccd->table && !diff->mapping->keyed && diff->compared->result.backlog > 0 &&
+        compared_member_is_pending(item))
         compared_member_set_aside(item, OUTCOME_PENDING,
                                   "it has no key, and the CCD that it reads has changed");
-    return (source->kind != SOURCE_CAPTURED || read_captured(item, diff, error)) &&
-           (!item->own.table || read_replica_changes(item, ignore_replica_key, diff, &diff->arena, error)) &&
-           progress_check(attempt->subscription.target, &attempt->progress, error);
+    return source->kind != SOURCE_CAPTURED || read_captured(item, diff, error);
+}
+
+/* A replica's changes are read after its rows, so that even without a snapshot they account for all of them.
+ */
+bool rewind_check_target(Diff *diff, Error *error)
+{
+    const ComparedMember *item = diff->compared->context;
+    return (!item->own.table || read_replica_changes(item, ignore_replica_key, diff, &diff->arena, error)) &&
+           progress_check(item->attempt->subscription.target, &item->attempt->progress, error);
 }
 
 /* ---- Concurrent writes at a replica ---- */
@@ -252,7 +263,7 @@ static bool waits_for_load(SetComparison *attempt, const Member *member)
            prune_control->synchpoint == NO_NUMBER;
 }
 
-static bool check_member(ComparedMember *item, bool has_history, const Inspection *replicas, Error *error)
+static bool check_source(ComparedMember *item, bool has_history, Error *error)
 {
     SetComparison *attempt = item->attempt;
 
@@ -277,6 +288,8 @@ static bool check_member(ComparedMember *item, bool has_history, const Inspectio
         gap = "it has not been loaded up to the set's position";
     } else if (!inspect_table(&attempt->source, &item->member->source, true, &gap, error)) {
         return false;
+    } else {
+        item->awaits_apply = item->is_altered = gap != NULL;
     }
     if (gap) {
         set_aside_for(item, gap, false);
@@ -284,8 +297,25 @@ static bool check_member(ComparedMember *item, bool has_history, const Inspectio
     }
     if (kind == SOURCE_VIEW)
         return check_view(item, error);
-    return check_retention(item, error) &&
-           (!compared_member_is_pending(item) || item->member->structure != STRUCTURE_REPLICA ||
+    if (item->from <
+        registry_find(&attempt->source.registry, &item->member->source).extension->rewrite_synchpoint) {
+        set_aside_for(item, "DDL may have changed its values", false);
+        item->awaits_apply = true;
+        return true;
+    }
+    return check_retention(item, error);
+}
+
+static bool check_member(ComparedMember *item, bool has_history, const Inspection *replicas, Error *error)
+{
+    if (!check_source(item, has_history, error))
+        return false;
+    /* The first range finds the same, and waits for it to pass. */
+    if (item->is_altered && item->attempt->in_ranges) {
+        compared_member_set_aside(item, OUTCOME_EQUAL, NULL);
+        item->compared.result.remedy = NULL;
+    }
+    return (!compared_member_is_pending(item) || item->member->structure != STRUCTURE_REPLICA ||
             check_replica(item, replicas, error));
 }
 
@@ -304,4 +334,55 @@ bool rewind_find_gaps(SetComparison *attempt, Error *error)
             return FAIL_IN(error, "table %s", item->compared.result.table);
     }
     return true;
+}
+
+/* ---- Later snapshots of the source ---- */
+
+static bool has_same_columns(const char *planned, const char *current, Arena *arena)
+{
+    const Lineage earlier = lineage_unpack(planned, arena);
+    const Lineage now = lineage_unpack(current, arena);
+    for (size_t i = 0; i < earlier.count; i++) {
+        const LineageColumn *column = lineage_find(&now, earlier.items[i].name);
+        if (!column || !text_equal(column->id, earlier.items[i].id))
+            return false;
+    }
+    return true;
+}
+
+/* A table that Apply has followed through DDL has the same changes, in a change table with other columns. */
+static bool follow_capture(ComparedMember *item, Registered registered, Error *error)
+{
+    SetComparison *attempt = item->attempt;
+    const RegistrationExt *extension = registered.extension;
+    if (text_equal(extension->lineage, item->lineage))
+        return true;
+    if (!has_same_columns(item->lineage, extension->lineage, attempt->arena)) {
+        set_aside_for(item, "the table was altered", false);
+        return true;
+    }
+    item->lineage = arena_text(attempt->arena, extension->lineage);
+    if (!registry_read(attempt->source.session, &attempt->subscription.key, attempt->arena,
+                       &attempt->source.registry, error))
+        return false;
+    return source_describe(attempt->source.session,
+                           registry_find(&attempt->source.registry, &item->member->source), attempt->arena,
+                           &item->plan.source, error);
+}
+
+bool rewind_check_range(Diff *diff, Error *error)
+{
+    ComparedMember *item = diff->compared->context;
+    SetComparison *attempt = item->attempt;
+    bool has_history = false;
+    item->is_altered = false;
+    item->ccd = (SourceTable){0};
+    arena_reset(&attempt->range_arena);
+    attempt->source = (Inspection){.session = attempt->subscription.source, .arena = &attempt->range_arena};
+    if (!registry_read(attempt->source.session, &attempt->subscription.key, &attempt->range_arena,
+                       &attempt->source.registry, error) ||
+        !check_history(attempt, &has_history, error) || !check_source(item, has_history, error))
+        return false;
+    return !compared_member_is_pending(item) || item->plan.source.kind != SOURCE_CAPTURED ||
+           follow_capture(item, registry_find(&attempt->source.registry, &item->member->source), error);
 }

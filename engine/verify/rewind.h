@@ -42,11 +42,19 @@ typedef struct ComparedMember {
     SourceTable ccd; /* its internal CCD, if that has changes that capture has pruned; else `table` is NULL */
     SourceTable own; /* a replica's table as a source of changes; else `table` is NULL */
     int64_t own_from;
+    const char *lineage; /* of its source's columns, as `plan` has them */
+    bool is_compared;
+    bool is_altered;   /* its source was, and no cycle has seen that yet */
+    bool awaits_apply; /* it was set aside because of DDL that the next cycles will follow */
 } ComparedMember;
 
 struct SetComparison {
     Subscription subscription; /* its source becomes the session that has the snapshot */
     Arena *arena;
+    Arena range_arena; /* what `source` holds after rewind_check_range() */
+    bool in_ranges;
+    bool may_wait;        /* for a running Apply to follow DDL */
+    bool locks_progress;  /* so that Apply may be unable to */
     ProgressRow progress; /* read in the target's snapshot */
     Members members;
     MemberColumns columns;
@@ -73,6 +81,11 @@ static inline void compared_member_set_aside(ComparedMember *item, Outcome outco
 
 /* The DiffSetup.adjust for members: takes the source's side back to the target's synchpoint. */
 MUST_CHECK bool rewind_diff(Diff *diff, Error *error);
+/* Their DiffSetup.adjust_target: ignores a replica's own changes, and checks that the synchpoint has stayed.
+ */
+MUST_CHECK bool rewind_check_target(Diff *diff, Error *error);
+/* Their DiffSetup.check_range: as rewind_find_gaps(), for one member in a later snapshot of the source. */
+MUST_CHECK bool rewind_check_range(Diff *diff, Error *error);
 
 /* After a repair has written a replica's rows: fails as ERROR_BUSY where its application has changed one of
  * them since it was compared. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/capture/capture.h"
+#include "engine/lease.h"
 #include "engine/load/table_load.h"
 #include "engine/load/target_table.h"
 #include "engine/schema/outdated_member.h"
@@ -9,47 +10,95 @@
 #include "engine/setup/set.h"
 #include "engine/sql/expression.h"
 #include "engine/sql/naming.h"
+#include "engine/verify/in_ranges.h"
 #include "engine/verify/repair.h"
 #include "engine/verify/rewind.h"
 #include "engine/write/target_triggers.h"
 
 #include <string.h>
 
+/*
+ * Tables are first read in one snapshot of the source. Once that has had to give way to the application,
+ * those that are not done yet are read one by one, in ranges.
+ */
+
+enum {
+    MOST_ATTEMPTS = 10
+};
+
+static void report_giving_way(const Log *log, const Error *error)
+{
+    if (error_gave_way(error))
+        log_notice(log, error->id, "%s. The comparison goes on in ranges.", buffer_text(&error->text));
+}
+
 /* ---- Tables outside any set ---- */
 
-static bool plan(Context *ctx, const TableSelection *table_selection, DiffSetup *setup, ComparedTables *all,
-                 Error *error)
+typedef struct TableVerification {
+    Context *ctx;
+    const TableSelection *table_selection;
+    bool repairs;
+    DiffSetup setup;
+    ComparedTables all;
+    size_t done; /* the first so many of them have their results */
+} TableVerification;
+
+/* The `context` of a table is its SelectedTable. */
+static bool plan_table(const TableVerification *run, ComparedTable *compared, Error *error)
 {
-    Arena *arena = &ctx->arena;
+    Mapping *mapping = NULL;
+    if (!table_selection_make_mapping(run->setup.reader, run->setup.target, compared->context,
+                                      run->table_selection->lower_names, false, &run->ctx->arena, &mapping,
+                                      error))
+        return false;
+    compared->mapping = mapping;
+    compared->result = (Comparison){.table = mapping->label,
+                                    .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
+                                    .synchpoint = NO_NUMBER};
+    return true;
+}
+
+static bool plan(TableVerification *run, Error *error)
+{
+    Context *ctx = run->ctx;
+    const TableSelection *table_selection = run->table_selection;
+    DiffSetup *setup = &run->setup;
     SelectedTables selected_tables;
     if (!context_open(ctx, table_selection->source, OPEN_EXISTING, &setup->reader, error) ||
         !context_open_target(ctx, table_selection->target, OPEN_EXISTING, &setup->target, error) ||
-        !table_selection_resolve(setup->reader, setup->target, table_selection, arena, &selected_tables, NULL,
-                                 error))
+        !table_selection_resolve(setup->reader, setup->target, table_selection, &ctx->arena, &selected_tables,
+                                 NULL, error))
         return false;
     for (size_t i = 0; i < selected_tables.count; i++) {
-        ComparedTable *compared = ARENA_NEW(arena, ComparedTable);
-        Mapping *mapping = NULL;
-        if (!table_selection_make_mapping(setup->reader, setup->target, &selected_tables.items[i],
-                                          table_selection->lower_names, false, arena, &mapping, error))
+        ComparedTable *compared = ARENA_NEW(&ctx->arena, ComparedTable);
+        compared->context = &selected_tables.items[i];
+        *LIST_PUSH(&ctx->arena, run->all) = compared;
+        if (!plan_table(run, compared, error))
             return false;
-        compared->mapping = mapping;
-        compared->result = (Comparison){.table = mapping->label,
-                                        .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
-                                        .synchpoint = NO_NUMBER};
-        *LIST_PUSH(arena, *all) = compared;
     }
     return true;
 }
 
-static bool compare_all(const DiffSetup *setup, const ComparedTables *tables, Error *error)
+static ComparedTables remaining_tables(const TableVerification *run)
 {
-    if (!session_begin(setup->target, ACCESS_READ, error))
-        return false;
-    bool ok = true;
-    for (size_t i = 0; ok && i < tables->count; i++)
-        ok = diff_run(setup, tables->items[i], error);
-    return session_end(setup->target, ok, error);
+    ComparedTables tables = {0};
+    for (size_t i = run->done; i < run->all.count; i++)
+        if (run->all.items[i]->mapping->to)
+            *LIST_PUSH(&run->ctx->arena, tables) = run->all.items[i];
+    return tables;
+}
+
+static bool compare_remaining(TableVerification *run, const DiffSetup *setup, Error *error)
+{
+    for (; run->done < run->all.count; run->done++) {
+        ComparedTable *compared = run->all.items[run->done];
+        if (compared->mapping->to &&
+            !(setup->read_source ? session_begin(setup->target, ACCESS_READ, error) &&
+                                       in_ranges_compare(setup, compared, error)
+                                 : diff_run(setup, compared, error)))
+            return false;
+    }
+    return true;
 }
 
 /* An inserted row may have a key above the table's identity counter. */
@@ -85,26 +134,15 @@ static bool repair_all(Context *ctx, const DiffSetup *setup, const ComparedTable
     return ok || FAIL_IN(error, "repairing");
 }
 
-/*
- * Within one database, a second session lets both sides be read in parallel, and keeps the snapshot apart
- * from the writes. Where there can be none, the target's transaction serves both.
- */
-static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTables *tables, bool repair,
-                              TriggerMode triggers, Error *error)
+static bool compare_or_repair(TableVerification *run, const DiffSetup *setup, const ComparedTables *tables,
+                              Error *error)
 {
-    Session *source = setup->reader;
-    const Mappings mappings = compared_mappings(tables, &ctx->arena);
-    if (source == setup->target && !context_open_reader(ctx, source, &setup->reader, error))
-        return false;
-    const bool apart = setup->reader != setup->target;
-    bool ok = !apart || table_load_begin_snapshot(setup->reader, mappings, error);
-    if (ok) {
-        ok = repair ? repair_all(ctx, setup, tables, triggers, error) : compare_all(setup, tables, error);
-        if (apart)
-            session_rollback(setup->reader);
-    }
-    context_close_reader(source, setup->reader);
-    return ok;
+    if (run->repairs)
+        return repair_all(run->ctx, setup, tables, run->table_selection->target_triggers, error);
+    if (setup->read_source)
+        return compare_remaining(run, setup, error);
+    return session_begin(setup->target, ACCESS_READ, error) &&
+           session_end(setup->target, compare_remaining(run, setup, error), error);
 }
 
 static bool read_known_skips(const TableSelection *table_selection, DiffSetup *setup, Mappings mappings,
@@ -116,29 +154,72 @@ static bool read_known_skips(const TableSelection *table_selection, DiffSetup *s
              known_skips_read_file(&setup->known_skips, table_selection->skipped_file, mappings, error)));
 }
 
+/*
+ * Within one database, a second session lets both sides be read in parallel, and keeps the snapshot apart
+ * from the writes. Where there can be none, the target's transaction serves both.
+ */
+static bool try_remaining(TableVerification *run, Error *error)
+{
+    const ComparedTables tables = remaining_tables(run);
+    const Mappings mappings = compared_mappings(&tables, &run->ctx->arena);
+    DiffSetup setup = run->setup;
+    LockWatch *watch = NULL;
+    setup.known_skips = known_skips_make(run->ctx);
+    bool ok =
+        read_known_skips(run->table_selection, &setup, mappings, error) &&
+        (setup.reader != setup.target || context_open_reader(run->ctx, setup.target, &setup.reader, error)) &&
+        (setup.reader == setup.target || setup.read_source ||
+         (lock_watch_begin(run->ctx, setup.reader, WATCH_BOUNDED, &watch, error) &&
+          table_load_lock_all(watch, setup.reader, mappings, error))) &&
+        compare_or_repair(run, &setup, &tables, error);
+    ok = watch ? lock_watch_end(watch, ok, error) : ok;
+    context_close_reader(run->setup.reader, setup.reader);
+    known_skips_free(&setup.known_skips);
+    return ok;
+}
+
+/* A repair is one transaction, and so starts again with all its tables. */
+static bool try_until_done(TableVerification *run, Error *error)
+{
+    for (int count = 1; !try_remaining(run, error); count++) {
+        if (!error_gave_way(error) && (error->id != MSG_TABLE_ALTERED || count >= MOST_ATTEMPTS))
+            return false;
+        const bool is_altered = error->id == MSG_TABLE_ALTERED;
+        report_giving_way(run->ctx->log, error);
+        error_clear(error);
+        run->setup.read_source = in_ranges_read_source;
+        lock_watch_pause(run->ctx->log, count);
+        for (size_t i = run->done; i < run->all.count; i++) {
+            ComparedTable *compared = run->all.items[i];
+            if (compared->mapping->to)
+                compared->result = (Comparison){.table = compared->result.table, .synchpoint = NO_NUMBER};
+            if (is_altered && (run->repairs || i == run->done) && !plan_table(run, compared, error))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool verify_tables(Context *ctx, const TableSelection *table_selection, bool repair, Findings *findings,
                    Error *error)
 {
-    Arena *arena = &ctx->arena;
-    DiffSetup setup = {.ctx = ctx, .findings = findings, .known_skips = known_skips_make(ctx)};
-    ComparedTables all = {0};
-    ComparedTables present = {0};
-    if (!plan(ctx, table_selection, &setup, &all, error))
+    TableVerification run = {.ctx = ctx,
+                             .table_selection = table_selection,
+                             .repairs = repair,
+                             .setup = {.ctx = ctx, .findings = findings}};
+    if (!plan(&run, error))
         return false;
-    for (size_t i = 0; i < all.count; i++)
-        if (all.items[i]->mapping->to)
-            *LIST_PUSH(arena, present) = all.items[i];
-
-    const Mappings mappings = compared_mappings(&present, arena);
-    const TriggerMode triggers = table_selection->target_triggers;
-    bool ok = (!repair || (repair_check_not_replicated(setup.reader, setup.target, mappings, arena, error) &&
-                           target_triggers_prepare(setup.target, mappings, triggers, error))) &&
-              read_known_skips(table_selection, &setup, mappings, error) &&
-              compare_or_repair(ctx, &setup, &present, repair, triggers, error);
-    ok = repair ? target_triggers_restore_after(setup.target, mappings, ok, error) : ok;
-    known_skips_free(&setup.known_skips);
-    for (size_t i = 0; ok && i < all.count; i++)
-        findings_put(findings, &all.items[i]->result);
+    Session *target = run.setup.target;
+    const ComparedTables present = remaining_tables(&run);
+    const Mappings mappings = compared_mappings(&present, &ctx->arena);
+    run.setup.read_source = ctx->limits.range_rows > 0 ? in_ranges_read_source : NULL;
+    bool ok =
+        (!repair || (repair_check_not_replicated(run.setup.reader, target, mappings, &ctx->arena, error) &&
+                     target_triggers_prepare(target, mappings, table_selection->target_triggers, error))) &&
+        try_until_done(&run, error);
+    ok = repair ? target_triggers_restore_after(target, mappings, ok, error) : ok;
+    for (size_t i = 0; ok && i < run.all.count; i++)
+        findings_put(findings, &run.all.items[i]->result);
     return ok;
 }
 
@@ -150,10 +231,9 @@ bool verify_tables(Context *ctx, const TableSelection *table_selection, bool rep
  */
 
 #define RETRY_PAUSE (50 * MILLISECOND)
-
-enum {
-    MOST_ATTEMPTS = 10
-};
+/* How long a table waits for a running Apply to follow DDL. */
+#define WAIT_FOR_APPLY (30 * SECOND)
+#define LONGEST_WAIT_BETWEEN_TRIES (3 * SECOND)
 
 static void pack_texts(Buffer *out, const char *const *texts, size_t count)
 {
@@ -163,6 +243,7 @@ static void pack_texts(Buffer *out, const char *const *texts, size_t count)
     }
 }
 
+/* In ranges, each snapshot checks the source tables for itself. */
 static Digest digest_rows(const SetComparison *attempt)
 {
     Buffer all = {0};
@@ -175,7 +256,7 @@ static Digest digest_rows(const SetComparison *attempt)
                                      member->predicates,
                                      member_status_codes.text[member->state],
                                      flag_code(member->zero_dates),
-                                     extension ? extension->shape : NULL};
+                                     extension && !attempt->in_ranges ? extension->shape : NULL};
         pack_texts(&all, parts, COUNT_OF(parts));
     }
     for (size_t i = 0; i < attempt->columns.count; i++) {
@@ -254,6 +335,7 @@ static bool plan_member(ComparedMember *item, Error *error)
         !mapping_bind_existing(&plan->mapping, attempt->arena, error))
         return false;
     exempt_volatile(&plan->mapping);
+    item->lineage = origin.extension->lineage;
     if (!plan->mapping.to)
         compared_member_set_aside(item, OUTCOME_NO_TARGET, NULL);
     return true;
@@ -300,6 +382,12 @@ typedef struct SetVerification {
     bool repairing;
     bool locks_progress;       /* the progress row is locked */
     int64_t pruned_at_version; /* that row's version in the last attempt that found changes pruned */
+    bool in_ranges;
+    bool apply_runs;   /* as far as the last attempt could tell */
+    bool is_postponed; /* the last attempt has left a member for Apply to follow its DDL first */
+    int64_t waited;    /* for that, since a member was last finished */
+    TextList done;     /* the members that have their results, in the comparison or in the repair */
+    size_t left;       /* the members that the last attempt did not start */
 } SetVerification;
 
 static bool fail_moved(Error *error)
@@ -325,7 +413,7 @@ static bool choose(const SetVerification *run, SetComparison *attempt, bool *cho
     return true;
 }
 
-static bool add_members(const SetVerification *run, SetComparison *attempt, Error *error)
+static bool add_members(SetVerification *run, SetComparison *attempt, Error *error)
 {
     const char *set = subscription_label(&attempt->subscription, attempt->arena);
     bool *chosen = ARENA_ARRAY(attempt->arena, bool, attempt->members.count);
@@ -333,10 +421,14 @@ static bool add_members(const SetVerification *run, SetComparison *attempt, Erro
         return false;
     for (size_t i = 0; i < attempt->members.count; i++) {
         const Member *member = &attempt->members.items[i];
-        const Comparison *earlier = findings_find(
-            run->findings, set, session_show(attempt->subscription.target, &member->target, attempt->arena));
-        if ((run->repairing ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]) &&
-            !add_member(attempt, member, error))
+        const char *table = session_show(attempt->subscription.target, &member->target, attempt->arena);
+        const Comparison *earlier = findings_find(run->findings, set, table);
+        if (texts_find(&run->done, table) != NOT_FOUND ||
+            !(run->repairing ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]))
+            continue;
+        if (run->in_ranges && !run->repairing && attempt->compared.count > 0)
+            run->left++;
+        else if (!add_member(attempt, member, error))
             return false;
     }
     return true;
@@ -378,30 +470,120 @@ static TriggerMode run_trigger_mode(const SetVerification *run)
     return asked ? asked : run->subscription.set.target_triggers;
 }
 
-static bool compare_or_repair_sets(const SetVerification *run, SetComparison *attempt, Error *error)
+static bool find_running_apply(SetVerification *run, const SetComparison *attempt, Error *error)
 {
     const Subscription *subscription = &attempt->subscription;
-    const ComparedTables tables = pending_tables(run, attempt);
-    const Mappings mappings = compared_mappings(&tables, attempt->arena);
-    if (tables.count == 0)
-        return true;
-    DiffSetup setup = {.ctx = subscription->ctx,
+    const LeaseRow *lease = NULL;
+    if (!lease_row_read(subscription->control, subscription->key.qualifier, attempt->arena, &lease, error))
+        return false;
+    run->apply_runs = lease && lease_may_be_held(lease) && subscription->set.activate != ACTIVATE_OFF &&
+                      (subscription->set.status != STATUS_FAILED || run->in_ranges);
+    return true;
+}
+
+/* After giving way, whatever has set a member aside is probably the DDL that it gave way to. */
+static bool should_postpone(const SetVerification *run, const ComparedMember *item)
+{
+    const Outcome outcome = item->compared.result.outcome;
+    return (outcome == OUTCOME_NOT_IN_STEP || outcome == OUTCOME_PENDING) &&
+           (item->awaits_apply || run->in_ranges) && run->apply_runs && run->waited < WAIT_FOR_APPLY;
+}
+
+static bool capture_has_moved(const ComparedMember *item)
+{
+    const SetComparison *attempt = item->attempt;
+    const RegistrationExt *seen =
+        extensions_find(&attempt->source.registry.extensions, &item->member->source);
+    Arena arena = {0};
+    Error ignored = {0};
+    RegistrationExts all = {0};
+    const RegistrationExt *now = extensions_read(attempt->subscription.source, &arena, &all, &ignored)
+                                     ? extensions_find(&all, &item->member->source)
+                                     : NULL;
+    const bool moved =
+        !seen || !now || !text_equal(seen->shape, now->shape) || seen->unsettled != now->unsettled;
+    error_clear(&ignored);
+    arena_free(&arena);
+    return moved;
+}
+
+/* Apply may be waiting for a repair's lock, so the repair lets the capture follow, unless that holds up all
+ * writers. */
+static bool renew_for_apply(const ComparedMember *item)
+{
+    Session *source = item->attempt->subscription.source;
+    Name table = item->member->source;
+    Error error = {0};
+    const bool may_help = !source->dialect->single_writer &&
+                          (capture_renew(source, &(NameList){&table, 1}, &error) || error.kind == ERROR_BUSY);
+    error_clear(&error);
+    return may_help;
+}
+
+/*
+ * Once the capture has followed the DDL, the ranges that were read before it may still be good. The table is
+ * left alone meanwhile, because Apply must lock it.
+ */
+static bool await_apply(Diff *diff, int64_t *waited)
+{
+    const ComparedMember *item = diff->compared->context;
+    const SetComparison *attempt = item->attempt;
+    const Log *log = diff->setup->ctx->log;
+    if (!item->is_altered || !attempt->may_wait || *waited >= WAIT_FOR_APPLY ||
+        (attempt->locks_progress && !renew_for_apply(item)))
+        return false;
+    const int64_t limit = *waited + (attempt->locks_progress ? RETRY_PAUSE : LONGEST_WAIT_BETWEEN_TRIES);
+    for (*waited += RETRY_PAUSE; *waited <= limit && !capture_has_moved(item) && !log_stop_requested(log);
+         *waited += RETRY_PAUSE)
+        log_pause(log, RETRY_PAUSE);
+    return true;
+}
+
+static DiffSetup make_setup(const SetVerification *run, const SetComparison *attempt)
+{
+    const Subscription *subscription = &attempt->subscription;
+    return (DiffSetup){.ctx = subscription->ctx,
                        .findings = run->findings,
                        .reader = subscription->source,
                        .target = subscription->target,
                        .known_skips = known_skips_make(subscription->ctx),
-                       .adjust = rewind_diff};
-    WriteSet write_set = write_set_make(subscription->ctx, subscription->target, attempt->arena);
+                       .adjust = rewind_diff,
+                       .adjust_target = rewind_check_target,
+                       .read_source = run->in_ranges ? in_ranges_read_source : NULL,
+                       .check_range = rewind_check_range,
+                       .await_range = await_apply};
+}
+
+/* Foreign keys may need all the tables to be repaired together, so one that is postponed postpones them all.
+ */
+static bool repair_members(SetVerification *run, SetComparison *attempt, const DiffSetup *setup,
+                           const ComparedTables *tables, Error *error)
+{
+    WriteSet write_set = write_set_make(attempt->subscription.ctx, setup->target, attempt->arena);
     write_set.trigger_mode = run_trigger_mode(run);
-    bool ok = known_skips_read(&setup.known_skips, setup.target, &subscription->key, mappings, error);
-    if (run->repairing)
-        ok = ok && repair_plan(&write_set, &setup, &tables, error) &&
-             write_repairs(attempt, &write_set, &setup, &tables, error);
-    for (size_t i = 0; ok && !run->repairing && i < tables.count; i++)
-        ok = diff_run(&setup, tables.items[i], error);
+    bool ok = repair_plan(&write_set, setup, tables, error);
+    for (size_t i = 0; ok && i < attempt->compared.count; i++)
+        run->is_postponed = run->is_postponed || should_postpone(run, attempt->compared.items[i]);
+    ok = ok &&
+         (run->is_postponed ? fail_moved(error) : write_repairs(attempt, &write_set, setup, tables, error));
     write_set_free(&write_set);
-    known_skips_free(&setup.known_skips);
     return ok;
+}
+
+static bool compare_or_repair_sets(SetVerification *run, SetComparison *attempt, DiffSetup *setup,
+                                   Error *error)
+{
+    const ComparedTables tables = pending_tables(run, attempt);
+    if (tables.count == 0)
+        return true;
+    if (run->repairing)
+        return repair_members(run, attempt, setup, &tables, error);
+    for (size_t i = 0; i < tables.count; i++) {
+        if (!diff_run(setup, tables.items[i], error))
+            return false;
+        ((ComparedMember *)tables.items[i]->context)->is_compared = true;
+    }
+    return true;
 }
 
 /*
@@ -423,22 +605,64 @@ static bool look_for_gaps(SetVerification *run, SetComparison *attempt, Digest p
     return fail_moved(error);
 }
 
-/* The target's snapshot is taken first. Where one session serves both sides, so does its transaction. */
-static bool run_in_snapshots(SetVerification *run, SetComparison *attempt, Digest planned, Error *error)
+/*
+ * The target's snapshot is taken first. Where one session serves both sides, so does its transaction. In
+ * ranges, this first snapshot of the source is only for finding gaps.
+ */
+static bool run_in_snapshots(SetVerification *run, SetComparison *attempt, DiffSetup *setup, Digest planned,
+                             Error *error)
 {
     const Subscription *subscription = &attempt->subscription;
     const ComparedTables tables = pending_tables(run, attempt);
     const Mappings mappings = compared_mappings(&tables, attempt->arena);
-    const bool apart = subscription->source != subscription->target;
+    LockWatch *watch = NULL;
     if ((run->locks_progress && !progress_lock(subscription->target, &subscription->key, error)) ||
         !progress_read(subscription->target, &subscription->key, attempt->arena, &attempt->progress, error) ||
-        (apart && !table_load_begin_snapshot(subscription->source, mappings, error)))
+        !known_skips_read(&setup->known_skips, setup->target, &subscription->key, mappings, error) ||
+        (subscription->source != subscription->target &&
+         !lock_watch_begin(subscription->ctx, subscription->source, WATCH_BOUNDED, &watch, error)))
         return false;
-    const bool ok =
-        look_for_gaps(run, attempt, planned, error) && compare_or_repair_sets(run, attempt, error);
-    if (apart)
-        session_rollback(subscription->source);
+    const bool ok = (!watch || table_load_lock_all(watch, subscription->source, mappings, error)) &&
+                    look_for_gaps(run, attempt, planned, error) &&
+                    (run->in_ranges || compare_or_repair_sets(run, attempt, setup, error));
+    return watch ? lock_watch_end(watch, ok, error) : ok;
+}
+
+/* Unless it is locked, the target is left to Apply while the source's ranges are read. */
+static bool run_in_transaction(SetVerification *run, SetComparison *attempt, Digest planned, Error *error)
+{
+    Session *target = attempt->subscription.target;
+    ComparedMember *first = attempt->compared.items[0];
+    if (!session_begin(target, run->locks_progress ? ACCESS_WRITE : ACCESS_READ, error))
+        return false;
+    DiffSetup setup = make_setup(run, attempt);
+    attempt->may_wait = run->apply_runs;
+    attempt->locks_progress = run->locks_progress;
+    bool ok = run_in_snapshots(run, attempt, &setup, planned, error);
+    if (ok && run->in_ranges && !run->locks_progress && compared_member_is_pending(first))
+        ok = in_ranges_compare(&setup, &first->compared, error);
+    else
+        ok = session_end(
+            target, ok && (!run->in_ranges || compare_or_repair_sets(run, attempt, &setup, error)), error);
+    known_skips_free(&setup.known_skips);
     return ok;
+}
+
+/* After a failure, keeps the results up to the table that failed. */
+static void keep_results(SetVerification *run, const SetComparison *attempt, bool ok)
+{
+    size_t count = ok ? attempt->compared.count : 0;
+    for (size_t i = count; i < attempt->compared.count; i++)
+        count = attempt->compared.items[i]->is_compared ? i + 1 : count;
+    for (size_t i = 0; i < count; i++) {
+        const ComparedMember *item = attempt->compared.items[i];
+        if (should_postpone(run, item)) {
+            run->is_postponed = true;
+            continue;
+        }
+        findings_put(run->findings, &item->compared.result);
+        texts_add(attempt->arena, &run->done, item->compared.result.table);
+    }
 }
 
 static bool run_attempt(SetVerification *run, Error *error)
@@ -446,9 +670,13 @@ static bool run_attempt(SetVerification *run, Error *error)
     Context *ctx = run->subscription.ctx;
     Session *source = run->subscription.source;
     Session *target = run->subscription.target;
-    SetComparison attempt = {.subscription = run->subscription, .arena = &ctx->arena};
+    SetComparison attempt = {
+        .subscription = run->subscription, .arena = &ctx->arena, .in_ranges = run->in_ranges};
     Digest planned;
-    if (!read_control_rows(&attempt, &planned, error) || !add_members(run, &attempt, error) ||
+    run->left = 0;
+    run->is_postponed = false;
+    if (!read_control_rows(&attempt, &planned, error) || !find_running_apply(run, &attempt, error) ||
+        !add_members(run, &attempt, error) ||
         (source == target && !context_open_reader(ctx, source, &attempt.subscription.source, error)))
         return false;
     const ComparedTables tables = pending_tables(run, &attempt);
@@ -456,13 +684,12 @@ static bool run_attempt(SetVerification *run, Error *error)
     const bool ok =
         tables.count == 0 ||
         ((!run->repairing || target_triggers_prepare(target, mappings, run_trigger_mode(run), error)) &&
-         session_begin(target, run->locks_progress ? ACCESS_WRITE : ACCESS_READ, error) &&
-         session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
+         run_in_transaction(run, &attempt, planned, error));
     context_close_reader(source, attempt.subscription.source);
+    arena_free(&attempt.range_arena);
     if (ok && run->repairing)
         repair_accept(&tables);
-    for (size_t i = 0; ok && i < attempt.compared.count; i++)
-        findings_put(run->findings, &attempt.compared.items[i]->compared.result);
+    keep_results(run, &attempt, ok);
     return ok;
 }
 
@@ -471,14 +698,36 @@ static bool run_attempt(SetVerification *run, Error *error)
  */
 static bool run_attempts(SetVerification *run, Error *error)
 {
-    for (int count = 1; !run_attempt(run, error); count++) {
-        if (error->kind != ERROR_BUSY || count == MOST_ATTEMPTS)
+    const Log *log = run->subscription.ctx->log;
+    run->done = (TextList){0};
+    for (int failures = 0; log_may_continue(log, error);) {
+        const size_t done = run->done.count;
+        Session *holder = run->in_ranges && !run->locks_progress
+                              ? capture_hold_changes(run->subscription.ctx, run->subscription.source)
+                              : NULL;
+        const bool ok = run_attempt(run, error);
+        session_close(holder);
+        if (ok && run->left == 0 && !run->is_postponed)
+            return true;
+        failures = run->done.count > done ? 0 : failures;
+        run->waited = run->done.count > done && run->waited < WAIT_FOR_APPLY ? 0 : run->waited;
+        const bool awaits_apply =
+            run->is_postponed ||
+            (run->apply_runs && run->waited < WAIT_FOR_APPLY &&
+             (error->id == MSG_TABLE_ALTERED || (run->in_ranges && error->id == MSG_CONCURRENT_WRITE)));
+        if (!ok && !awaits_apply && !error_gave_way(error) &&
+            (error->kind != ERROR_BUSY || ++failures == MOST_ATTEMPTS))
             return false;
+        if (!run->in_ranges)
+            report_giving_way(log, error);
+        run->in_ranges = run->in_ranges || error_gave_way(error) || run->waited > SECOND;
         run->locks_progress = run->locks_progress || error->id == MSG_OVERTAKEN;
         error_clear(error);
-        log_pause(run->subscription.ctx->log, count * RETRY_PAUSE);
+        const int64_t pause = ok && !awaits_apply ? 0 : (failures + 2) * RETRY_PAUSE;
+        run->waited += awaits_apply ? pause : 0;
+        log_pause(log, pause);
     }
-    return true;
+    return false;
 }
 
 static bool verify_set(SetVerification *run, bool repair, Error *error)
@@ -533,7 +782,8 @@ bool verify_sets(Context *ctx, const SetChoice *table_selection, bool repair, Fi
         SetVerification run = {.table_selection = table_selection,
                                .named = named,
                                .findings = findings,
-                               .pruned_at_version = NO_NUMBER};
+                               .pruned_at_version = NO_NUMBER,
+                               .in_ranges = ctx->limits.range_rows > 0};
         const SetName name = {table_selection->control, table_selection->qualifier, names.items[i]};
         Error failure = {0};
         if (set_find_by_name(ctx, &name, &run.subscription, &failure) &&

@@ -101,10 +101,11 @@ SCENARIO(a_table_is_restored_slowly_with_psql, POSTGRESQL, ANY)
 SCENARIO(a_schema_is_restored_with_parallel_jobs, POSTGRESQL, ANY)
 {
     Process *follower = follow_items();
+    sql(source, "CREATE VIEW held AS SELECT 1");
     run_client(WORDS(postgresql_program("pg_dump"), "-Fc", "-f", "dump", "-t", "public.*", source->name));
     change_items(follower);
     Db *blocker = connect_as(source, NULL);
-    sql(blocker, "BEGIN; SELECT FROM item");
+    sql(blocker, "BEGIN; SELECT FROM held");
     Process *restorer = start_program(WORDS(postgresql_program("pg_restore"), "--clean", "--exit-on-error",
                                             "-j", "2", "-d", source->name, "dump"),
                                       "");
