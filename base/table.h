@@ -112,6 +112,7 @@ typedef struct Index {
     /* Likewise: it is unique on whole columns. ON CONFLICT and REFERENCES need an ordinary index, so it gets
      * one for as long as the values fit. */
     bool is_key;
+    bool only_restricts; /* likewise: no query searches by it */
     struct {
         IndexTerm *items;
         size_t count;
@@ -185,6 +186,8 @@ typedef struct Property {
     bool implied;        /* its own engine has it from other fields of Table, so only other engines list it */
     bool restricts;      /* it may make the table refuse rows */
     const char *undo; /* native: in the place of `tail`, removes it; NULL where a target does not follow it */
+    const char *comment;    /* its text, if it is the comment on the table or on a column */
+    const char *comment_on; /* that column, or NULL */
 } Property;
 
 typedef struct PropertyList {

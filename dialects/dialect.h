@@ -17,6 +17,7 @@
 typedef struct Alteration Alteration;
 typedef struct Session Session;
 typedef struct Cursor Cursor;
+typedef struct ExpressionRules ExpressionRules;
 typedef struct FenceOps FenceOps;
 typedef struct RowDesc RowDesc;
 typedef struct RightOps RightOps;
@@ -654,13 +655,14 @@ typedef struct Dialect {
     const SchemaOps *schema;
     const RowOps *rows;
     const CaptureOps *capture;
-    const RightOps *rights;       /* optional; see rights.h */
-    const CheckupOps *checkup;    /* optional; see checkup.h */
-    const ParallelOps *parallel;  /* optional; see parallel.h */
-    const TriggerOps *triggers;   /* optional; see user_triggers.h */
-    const SequenceOps *sequences; /* optional; see sequences.h */
-    const WaiterOps *waiters;     /* optional; see waiters.h */
-    const FenceOps *fence;        /* wherever there is `capture`; see fence.h */
+    const RightOps *rights;             /* optional; see rights.h */
+    const CheckupOps *checkup;          /* optional; see checkup.h */
+    const ParallelOps *parallel;        /* optional; see parallel.h */
+    const TriggerOps *triggers;         /* optional; see user_triggers.h */
+    const SequenceOps *sequences;       /* optional; see sequences.h */
+    const WaiterOps *waiters;           /* optional; see waiters.h */
+    const ExpressionRules *expressions; /* optional; see translation.h */
+    const FenceOps *fence;              /* wherever there is `capture`; see fence.h */
 } Dialect;
 
 #endif

@@ -67,6 +67,9 @@ static void drop_constraints(Alteration *r)
         if (revision_keeps_index(r->revised, &index))
             continue;
         add_clause(r, "DROP INDEX %I", index.primary ? "PRIMARY" : index.name);
+        const TextList term_columns = mariadb_term_columns(&index, r->arena);
+        for (size_t c = 0; c < term_columns.count; c++)
+            add_clause(r, "DROP COLUMN IF EXISTS %I", term_columns.items[c]);
         index.unique = false;
         if (mariadb_needs_index(r->revised, &index))
             add_clause(r, "ADD INDEX %s", mariadb_index_terms(r->session, table, &index, r->arena));

@@ -223,7 +223,8 @@ static bool read_columns(Session *session, const CreateText *text, bool in_full,
                        table->name.schema, table->name.name))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
-        if (text_equal(rows_text(&rows, i, NAME), MARIADB_ROW_COLUMN))
+        if (text_equal(rows_text(&rows, i, NAME), MARIADB_ROW_COLUMN) ||
+            text_starts(rows_text(&rows, i, NAME), MARIADB_TERM_PREFIX))
             continue;
         Column *column = LIST_PUSH(arena, table->columns);
         column->name = rows_text(&rows, i, NAME);

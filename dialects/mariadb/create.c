@@ -329,7 +329,8 @@ const char *mariadb_define_column(const Session *session, const Table *table, si
 const char *mariadb_create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
     if (!index_is_plain(index) && !index->special)
-        return NULL;
+        return index->unique && index->name ? mariadb_create_computed_index(session, table, index, arena)
+                                            : NULL;
     const Column *first = table_column(table, index->terms.items[0].column);
     const char *kind = index->unique                    ? "UNIQUE "
                        : !index->special                ? ""

@@ -84,8 +84,17 @@ bool mariadb_exists(Session *session, const Name *name, bool *exists, Error *err
     return ok;
 }
 
+static void read_term_column(const CreateText *text, const char *name, Index *index, Arena *arena)
+{
+    for (size_t i = 0; i < text->columns.count; i++) {
+        const ColumnText column = mariadb_split_column(text->columns.items[i], arena);
+        if (text_equal(column.name, name) && column.generated)
+            mariadb_read_term_column(column.generated, index, arena);
+    }
+}
+
 /* An index on column prefixes has their lengths in its `definition`. */
-static bool read_indexes(Session *session, Table *table, Arena *arena, Error *error)
+static bool read_indexes(Session *session, const CreateText *text, Table *table, Arena *arena, Error *error)
 {
     enum {
         NAME,
@@ -116,6 +125,10 @@ static bool read_indexes(Session *session, Table *table, Arena *arena, Error *er
             const IndexTerm term = {.column = rows_text(&rows, i, COLUMN),
                                     .descending = text_equal(rows_text(&rows, i, ORDER), "D")};
             const bool is_prefix = rows_text(&rows, i, PREFIX) && !index.special;
+            if (text_starts(term.column, MARIADB_TERM_PREFIX)) {
+                index.is_constraint = false;
+                read_term_column(text, term.column, &index, arena);
+            }
             if (!table_column(table, term.column))
                 continue;
             sql_add_item(&terms, index.terms.count, ", ", is_prefix ? "%I(%q)" : "%I", term.column,
@@ -304,8 +317,8 @@ bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **
             rows_integer(&info, 0, INFO_AUTO_INCREMENT) > 0)
             table->columns.items[i].counter = rows_integer(&info, 0, INFO_AUTO_INCREMENT) - 1;
     if (table->kind != TABLE_VIEW &&
-        !(read_indexes(session, table, arena, error) && read_references(session, table, arena, error) &&
-          read_triggers(session, table, arena, error)))
+        !(read_indexes(session, &text, table, arena, error) &&
+          read_references(session, table, arena, error) && read_triggers(session, table, arena, error)))
         return false;
     if (table->kind != TABLE_VIEW)
         mariadb_read_properties(session, &text, table, arena);

@@ -239,6 +239,7 @@ const Dialect mariadb_dialect = {
     .waiters = &mariadb_waiters,
     .capture = &mariadb_capture,
     .checkup = &mariadb_checkup,
+    .expressions = &mariadb_expressions,
     .fence = &mariadb_fence,
     .sequences = &mariadb_sequences,
     .triggers = &mariadb_triggers,

@@ -31,6 +31,8 @@
  * leave it out.
  */
 #define MARIADB_ROW_COLUMN MARIADB_OWN_PREFIX "ROW"
+/* The invisible columns through which a unique index is on an expression, or is partial. */
+#define MARIADB_TERM_PREFIX MARIADB_OWN_PREFIX "TERM_"
 #define MARIADB_REFERENCE_SYSTEM "REF_SYSTEM_ID="
 
 /* How many warnings of a statement the session keeps. */
@@ -173,6 +175,16 @@ const char *mariadb_rewrite_sql(const char *sql, Arena *arena);
  * NO_BACKSLASH_ESCAPES.
  */
 const char *mariadb_unescape(const char *sql, Arena *arena);
+
+/* ---- expressions.c ---- */
+
+/* The statement for a unique index that is partial or on expressions. */
+const char *mariadb_create_computed_index(const Session *session, const Table *table, const Index *index,
+                                          Arena *arena);
+/* The invisible columns that such an index has. */
+TextList mariadb_term_columns(const Index *index, Arena *arena);
+/* Gives the index the term or the condition that one of those columns is generated from. */
+void mariadb_read_term_column(const char *generated, Index *index, Arena *arena);
 
 /* ---- types.c ---- */
 
@@ -323,6 +335,7 @@ MUST_CHECK bool mariadb_view_shape(Session *session, const Name *view, Arena *ar
 extern const SchemaOps mariadb_schema;
 extern const RowOps mariadb_rows;
 extern const CaptureOps mariadb_capture;
+extern const ExpressionRules mariadb_expressions;
 extern const FenceOps mariadb_fence;
 extern const SequenceOps mariadb_sequences;
 extern const RightOps mariadb_rights;

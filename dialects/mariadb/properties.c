@@ -190,8 +190,13 @@ void mariadb_read_properties(const Session *session, const CreateText *text, Tab
     if (text->partitioning)
         read_partitioning(&r, text->partitioning);
     /* The comment is last, because it replaces the one that marks a new table as unfinished. */
-    for (size_t i = 0; i < text->options.count; i++)
-        if (text_starts(text->options.items[i], "COMMENT=") &&
-            !text_equal(text->options.items[i], "COMMENT='" MARIADB_UNFINISHED_COMMENT "'"))
-            add_property(&r, "the table's comment", text->options.items[i])->reads = "";
+    for (size_t i = 0; i < text->options.count; i++) {
+        const char *option = text->options.items[i];
+        if (!text_starts(option, "COMMENT=") ||
+            text_equal(option, "COMMENT='" MARIADB_UNFINISHED_COMMENT "'"))
+            continue;
+        Property *comment = add_property(&r, "the table's comment", option);
+        comment->reads = "";
+        comment->comment = token_value(token_first(option + strlen("COMMENT="), TOKENS_BACKTICKS), arena);
+    }
 }

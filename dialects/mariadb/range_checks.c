@@ -170,6 +170,24 @@ static bool drop_broken_checks(Session *session, Table *table, Arena *arena, Err
     return true;
 }
 
+/* Makes a property of the comment among the column's attributes. */
+static void split_comment(Table *table, Column *column, Arena *arena)
+{
+    Token at = token_first(column->attributes ? column->attributes : "", TOKENS_BACKTICKS);
+    while (at.kind != TOKEN_END && !token_is(at, "COMMENT"))
+        at = token_next(at);
+    const Token text = token_next(at);
+    if (text.kind != TOKEN_STRING)
+        return;
+    *LIST_PUSH(arena, table->properties) =
+        (Property){.label = arena_format(arena, "the comment on %s", column->name),
+                   .comment = token_value(text, arena),
+                   .comment_on = column->name};
+    const char *rest = arena_format(arena, "%.*s%s", (int)(at.start - column->attributes), column->attributes,
+                                    token_next(text).start);
+    column->attributes = *rest ? text_trim(arena, rest, strlen(rest)) : NULL;
+}
+
 bool mariadb_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error)
 {
     if (table->kind == TABLE_VIEW)
@@ -177,8 +195,14 @@ bool mariadb_describe_for_copy(Session *session, Session *target, Table *table, 
     if (target->dialect == session->dialect)
         return table->checks.count == 0 || drop_broken_checks(session, table, arena, error);
     table->columns = revision_start(table, arena)->columns;
-    for (size_t i = 0; i < table->columns.count; i++)
+    const PropertyList properties = table->properties;
+    table->properties = (PropertyList){0};
+    for (size_t i = 0; i < table->columns.count; i++) {
         read_limits(&table->columns.items[i], session->state->timestamps_pass_2038, arena);
+        split_comment(table, &table->columns.items[i], arena);
+    }
+    for (size_t i = 0; i < properties.count; i++)
+        *LIST_PUSH(arena, table->properties) = properties.items[i];
     return true;
 }
 

@@ -268,8 +268,9 @@ static void add_indexes(const TableAlteration *alteration)
             continue;
         const bool is_long = !index->is_key && postgresql_exceeds_btree(revised, index);
         const char *lookup =
-            is_long ? postgresql_create_lookup_index(alteration->session, revised, index, alteration->arena)
-                    : NULL;
+            is_long && !index->only_restricts
+                ? postgresql_create_lookup_index(alteration->session, revised, index, alteration->arena)
+                : NULL;
         if (index->is_constraint && index->name && !index->special && !is_long &&
             revised->kind == TABLE_PLAIN)
             add_key(alteration, index);

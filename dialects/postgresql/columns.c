@@ -287,7 +287,56 @@ static void limit_to_type(Column *column)
     }
 }
 
-/* A domain's NOT NULL is only listed, because its column can hold NULLs, such as those of an outer join. */
+static const char domain_checks_query[] =
+    "WITH RECURSIVE chain AS (SELECT attnum, attname, atttypid AS id FROM pg_attribute"
+    "  WHERE attrelid = " DESCRIBED " AND attnum > 0 AND NOT attisdropped"
+    " UNION ALL SELECT attnum, attname, typbasetype FROM chain JOIN pg_type AS t ON t.oid = id AND typtype = "
+    "'d')"
+    " SELECT attname, conname, pg_get_constraintdef(k.oid) FROM chain JOIN pg_constraint AS k ON contypid = "
+    "id"
+    " WHERE contype = 'c' ORDER BY attnum, conname";
+
+/* Each check of a column's domain becomes a check of the table, with the column in the place of VALUE. */
+static bool add_domain_checks(const TableCopy *c)
+{
+    Rows rows;
+    if (!postgresql_query_prepared(c->source, domain_checks_query, c->arena, &rows, c->error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *column = rows_text(&rows, i, 0);
+        const char *copied = rows_text(&rows, i, 2);
+        Sql sql = session_sql(c->source);
+        for (Token at = token_first(copied, TOKENS_DOLLARS); at.kind != TOKEN_END; at = token_next(at)) {
+            if (!token_is(at, "VALUE") || *at.start != 'V')
+                continue;
+            buffer_append(&sql.text, copied, (size_t)(at.start - copied));
+            sql_add(&sql, "%I", column);
+            copied = at.end;
+        }
+        sql_add(&sql, "%s", copied);
+        *LIST_PUSH(c->arena, c->table->checks) = (Definition){
+            arena_format(c->arena, "%s_%s", column, rows_text(&rows, i, 1)), sql_finish(&sql, c->arena)};
+    }
+    return true;
+}
+
+/* The column of a NOT NULL domain can hold NULLs all the same, such as those of an outer join. */
+static bool forbid_null(const TableCopy *c, Column *column, const char *domain)
+{
+    int64_t any = 0;
+    if (!c->table->trusts_rows && c->table->kind != TABLE_VIEW &&
+        !session_query_first(c->source, &any, c->error, "SELECT 1 FROM %T WHERE %I IS NOT DISTINCT FROM NULL",
+                             &c->table->name, column->name))
+        return false;
+    column->not_null = !any && c->table->kind != TABLE_VIEW;
+    if (any)
+        postgresql_list_not_copied(
+            c, arena_format(c->arena,
+                            "the NOT NULL that %s has from the domain %s (which rows of the source break)",
+                            column->name, domain));
+    return true;
+}
+
 bool postgresql_resolve_types(const TableCopy *c)
 {
     enum {
@@ -310,14 +359,13 @@ bool postgresql_resolve_types(const TableCopy *c)
         Column *column = &table->columns.items[index];
         if (column->default_kind == DEFAULT_NONE && !column->generated && column->identity == IDENTITY_NONE)
             read_default(rows_text(&rows, i, DEFAULT), column, c->arena);
-        if (rows_flag(&rows, i, FORBIDS_NULL) && column->limits.labels.count == 0)
-            postgresql_list_not_copied(c,
-                                       arena_format(c->arena, "the NOT NULL that %s has from the domain %s",
-                                                    column->name, rows_text(&rows, i, TYPE)));
+        if (rows_flag(&rows, i, FORBIDS_NULL) && column->limits.labels.count == 0 &&
+            !forbid_null(c, column, rows_text(&rows, i, TYPE)))
+            return false;
         if (rows_text(&rows, i, LABEL))
             texts_add(c->arena, &column->limits.labels, rows_text(&rows, i, LABEL));
     }
-    return true;
+    return rows.count == 0 || add_domain_checks(c);
 }
 
 /* ---- The types of expressions ---- */

@@ -284,6 +284,7 @@ const Dialect postgresql_dialect = {
     .waiters = &postgresql_waiters,
     .capture = &postgresql_capture,
     .checkup = &postgresql_checkup,
+    .expressions = &postgresql_expressions,
     .fence = &postgresql_fence,
     .sequences = &postgresql_sequences,
     .triggers = &postgresql_triggers,

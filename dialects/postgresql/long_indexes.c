@@ -34,25 +34,17 @@ static int64_t size_of(const Column *column)
     return all_labels > 0 && all_labels < size ? all_labels : size;
 }
 
-/* Returns the term's column, or the longest column that its expression names. */
-static const Column *column_of(const Table *table, const IndexTerm *term)
-{
-    if (term->column)
-        return table_column(table, term->column);
-    const Column *longest = NULL;
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const Column *column = &table->columns.items[i];
-        if (text_contains_fold(term->expression, column->name) &&
-            (!longest || size_of(column) > size_of(longest)))
-            longest = column;
-    }
-    return longest;
-}
-
+/* An expression may be as long as all the columns that it names. */
 static int64_t term_size(const Table *table, const IndexTerm *term)
 {
-    const Column *column = column_of(table, term);
-    return column ? size_of(column) : FIXED_SIZE;
+    int64_t size = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const Column *column = &table->columns.items[i];
+        if (term->column ? text_equal(term->column, column->name)
+                         : text_contains_fold(term->expression, column->name))
+            size += size_of(column);
+    }
+    return size > 0 ? size : FIXED_SIZE;
 }
 
 bool postgresql_exceeds_btree(const Table *table, const Index *index)
@@ -75,7 +67,7 @@ static bool is_long(const Table *table, const Index *index, size_t position)
 
 static bool is_bytes(const Table *table, const IndexTerm *term)
 {
-    return term->column && column_of(table, term)->type.kind == TYPE_BYTES;
+    return term->column && table_column(table, term->column)->type.kind == TYPE_BYTES;
 }
 
 static const char *value_of(const Session *session, const IndexTerm *term, Arena *arena)
@@ -191,7 +183,7 @@ void postgresql_predict(const Session *session, Table *table, Arena *arena)
         if (!postgresql_exceeds_btree(table, &index))
             continue;
         table->indexes.items[i] = predict_long_index(session, table, &index, arena);
-        if (!index.unique || !is_long(table, &index, 0))
+        if (!index.unique || index.only_restricts || !is_long(table, &index, 0))
             continue;
         IndexTerm *first = ARENA_NEW(arena, IndexTerm);
         *first = index.terms.items[0];

@@ -212,6 +212,7 @@ bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, 
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
+extern const ExpressionRules postgresql_expressions;
 extern const FenceOps postgresql_fence;
 extern const SequenceOps postgresql_sequences;
 extern const ParallelOps postgresql_parallel;

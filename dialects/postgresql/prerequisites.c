@@ -300,7 +300,8 @@ bool postgresql_read_prerequisites(const TableCopy *c)
             continue;
         if (c->target && rows_text(&rows, i, STATEMENT))
             add_prerequisite(c, &rows, i);
-        else if (!text_starts(rows_text(&rows, i, LABEL), "the default of"))
+        else if (!text_starts(rows_text(&rows, i, LABEL), "the default of") &&
+                 (c->target || !text_starts(rows_text(&rows, i, LABEL), "the CHECK ")))
             postgresql_list_not_copied(c, rows_text(&rows, i, LABEL));
     }
     return !c->target || c->table->types.count == 0 || relax_violated_domain_constraints(c);

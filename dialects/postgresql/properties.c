@@ -261,6 +261,24 @@ void postgresql_list_not_copied(const TableCopy *c, const char *label)
     LIST_PUSH(c->arena, c->table->properties)->label = label;
 }
 
+/* format() doubles the backslashes of a literal that has any, and puts an E before it. */
+static void read_comment(Property *property, Arena *arena)
+{
+    const bool of_column = text_equal(property->head, "COMMENT ON COLUMN ");
+    if (!of_column && !text_equal(property->head, "COMMENT ON TABLE "))
+        return;
+    Token token = token_first(property->tail, TOKENS_DOLLARS);
+    if (of_column)
+        property->comment_on = token_value(token_next(token), arena);
+    while (token_next(token).kind != TOKEN_END)
+        token = token_next(token);
+    token.start += *token.start != '\'';
+    Buffer text = {0};
+    for (const char *c = token_value(token, arena); *c; c += 1 + (*c == '\\' && c[1]))
+        buffer_add_char(&text, *c);
+    property->comment = buffer_finish(&text, arena);
+}
+
 static void add_property(const TableCopy *c, const Rows *rows, size_t i)
 {
     const char *flags = rows_text(rows, i, FLAGS);
@@ -293,6 +311,8 @@ static bool read_properties(const TableCopy *c)
         return false;
     for (size_t i = 0; i < rows.count; i++)
         add_property(c, &rows, i);
+    for (size_t i = 0; i < c->table->properties.count; i++)
+        read_comment(&c->table->properties.items[i], c->arena);
     return true;
 }
 
@@ -334,6 +354,9 @@ static bool compare_database_collations(TableCopy *c)
     if (!session_query(c->source, c->arena, &source, c->error, collation_query) ||
         (c->target && !session_query(c->target, c->arena, &target, c->error, collation_query)))
         return false;
+    const char *locale = rows_text(&source, 0, SHOWN);
+    for (size_t i = 0; postgresql_has_dotless_i(locale) && i < c->table->columns.count; i++)
+        c->table->columns.items[i].traits |= POSTGRESQL_DOTLESS_I;
     c->collation_differs =
         !text_equal(rows_text(&source, 0, COMPARED), c->target ? rows_text(&target, 0, COMPARED) : "c");
     if (c->collation_differs &&
@@ -371,6 +394,7 @@ bool postgresql_describe_for_copy(Session *session, Session *target, Table *tabl
     int64_t version = 0;
     COPY_LIST(arena, table->columns);
     COPY_LIST(arena, table->indexes);
+    COPY_LIST(arena, table->checks);
     COPY_LIST(arena, table->foreign_keys);
     table->properties = (PropertyList){0};
     table->prerequisites = (PrerequisiteList){0};

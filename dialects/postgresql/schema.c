@@ -207,7 +207,7 @@ static void add_lookup_indexes(const TableBuilder *builder)
 {
     for (size_t i = 0; i < builder->table->indexes.count; i++) {
         const Index *index = &builder->table->indexes.items[i];
-        if (!index->unique || !postgresql_exceeds_btree(builder->table, index))
+        if (!index->unique || index->only_restricts || !postgresql_exceeds_btree(builder->table, index))
             continue;
         if (index->is_key) {
             add_key_on_digests(builder, index);

@@ -14,7 +14,8 @@
 
 /* The flags in Column.traits. */
 enum {
-    POSTGRESQL_IDENTITY = 1 /* GENERATED AS IDENTITY, and not only a default that calls nextval() */
+    POSTGRESQL_IDENTITY = 1, /* GENERATED AS IDENTITY, and not only a default that calls nextval() */
+    POSTGRESQL_DOTLESS_I = 2 /* in its database's locale, the lower case of I is not i */
 };
 
 typedef struct TableCopy {
@@ -34,8 +35,11 @@ typedef struct TableCopy {
 bool postgresql_read_foreign_keys(Session *session, Table *table, bool enforced, Arena *arena, Error *error);
 
 /* columns.c */
-/* For a target without domains and enum types: gives each column the default and the labels of its type. */
+/* For a target without domains and enum types: gives each column all that its type says. */
 bool postgresql_resolve_types(const TableCopy *c);
+
+/* expressions.c */
+bool postgresql_has_dotless_i(const char *locale);
 
 /* generated.c */
 /* Sets Column.functions, for a generated column of the DESCRIBED table. */

@@ -155,6 +155,7 @@ const Dialect sqlite_dialect = {
     .rows = &sqlite_rows,
     .capture = &sqlite_capture,
     .checkup = &sqlite_checkup,
+    .expressions = &sqlite_expressions,
     .fence = &sqlite_fence,
     .triggers = &sqlite_triggers,
 };

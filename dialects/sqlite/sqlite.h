@@ -228,6 +228,7 @@ extern const SessionOps sqlite_session;
 extern const RowOps sqlite_rows;
 extern const CaptureOps sqlite_capture;
 extern const CounterOps sqlite_counter;
+extern const ExpressionRules sqlite_expressions;
 extern const FenceOps sqlite_fence;
 extern const Codec sqlite_native_codec;
 /* By the database's text encoding: over ODBC, and for UTF-16 over either transport. */

@@ -7,6 +7,7 @@
 #include "engine/schema/follow_columns.h"
 #include "engine/schema/follow_constraints.h"
 #include "engine/schema/follow_tables.h"
+#include "engine/schema/refusing_translation.h"
 
 #include <xxhash.h>
 
@@ -186,7 +187,9 @@ bool follow_schema_drop_constraints(Cycle *cycle, const Error *refusal, bool *ch
         if (!schema_diff_start(subscription, &(MemberRows){*state->member, state->columns}, &cycle->arena,
                                &diff, error) ||
             (refusal->kind == ERROR_FOREIGN_KEY && !constraints_drop_broken_keys(&diff, changed, error)) ||
-            (!*changed && !constraints_drop_stricter(&diff, refusal, changed, error)))
+            (!*changed && !constraints_drop_stricter(&diff, refusal, changed, error)) ||
+            (!*changed && state->plan &&
+             !refusing_translation_drop(subscription, &state->plan->member.mapping, refusal, changed, error)))
             return false;
     }
     return true;

@@ -178,6 +178,33 @@ const char *lineage_plain_sql(const Session *session, const char *sql, Arena *ar
     return buffer_finish(&text, arena);
 }
 
+static void spell_column(const Table *table, size_t index, const TextList *names, Buffer *text)
+{
+    const Column *column = &table->columns.items[index];
+    buffer_format(text, "[%s %s %s] ", names ? names->items[index] : column->name, column->declared,
+                  column->collation ? column->collation : "");
+}
+
+const char *lineage_spell_generation(const Session *source, const Table *table, const Column *column,
+                                     const TextList *names, Arena *arena)
+{
+    Buffer text = {0};
+    spell_column(table, table_column_index(table, column->name), names, &text);
+    for (Token token = token_first(column->generated, source->dialect->token_rules); token.kind != TOKEN_END;
+         token = token_next(token)) {
+        const char *value = token_value(token, arena);
+        size_t index = token.kind == TOKEN_STRING ? table->columns.count : table_column_index(table, value);
+        for (size_t i = 0; index == NOT_FOUND && i < table->columns.count; i++)
+            index = text_equal_fold(table->columns.items[i].name, value) ? i : index;
+        if (index < table->columns.count)
+            spell_column(table, index, names, &text);
+        else
+            buffer_format(&text, token.kind == TOKEN_STRING ? "'%s' " : "%s ", value);
+    }
+    buffer_add(&text, column->functions ? column->functions : "");
+    return buffer_finish(&text, arena);
+}
+
 static TextList list_rules(const Session *source, const Table *table, Arena *arena)
 {
     TextList rules = {0};
@@ -188,9 +215,7 @@ static TextList list_rules(const Session *source, const Table *table, Arena *are
         if (!column->generated)
             continue;
         add_rule(&rules, RULE_GENERATED, column->name, arena);
-        add_rule(&rules, RULE_EXPRESSION,
-                 arena_format(arena, "%s%s", lineage_plain_sql(source, column->generated, arena),
-                              column->functions ? column->functions : ""),
+        add_rule(&rules, RULE_EXPRESSION, lineage_spell_generation(source, table, column, NULL, arena),
                  arena);
     }
     for (size_t i = 0; i < table->indexes.count; i++) {

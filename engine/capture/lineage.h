@@ -37,7 +37,7 @@ typedef struct Lineage {
 typedef enum Rule {
     RULE_NOT_NULL = 'N',
     RULE_GENERATED = 'G',
-    RULE_EXPRESSION = 'E', /* the plain SQL of a generated column, with the functions that it calls */
+    RULE_EXPRESSION = 'E', /* see lineage_spell_generation() */
     RULE_UNIQUE = 'U',
     RULE_UNIQUE_INDEX = 'I', /* its name in lower case, where it is partial or on expressions */
     RULE_FOREIGN_KEY = 'F',
@@ -69,6 +69,9 @@ const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, 
 bool lineage_differ(const Lineage *earlier, const char *was, const Lineage *now, const char *name);
 /* The SQL without its layout and the quotes around names, which a rename may change. */
 const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena);
+/* All that decides a generated column's values. `names` has another name for each column, or is NULL. */
+const char *lineage_spell_generation(const Session *source, const Table *table, const Column *column,
+                                     const TextList *names, Arena *arena);
 bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *identity);
 
 /* The table's current lineage, continuing the one in `packed`. Call it while the old triggers still exist. */

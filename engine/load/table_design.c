@@ -4,6 +4,7 @@
 #include "dialects/definitions.h"
 #include "engine/load/column_types.h"
 #include "engine/load/sequences.h"
+#include "engine/load/table_translation.h"
 #include "engine/sql/expression.h"
 #include "engine/sql/naming.h"
 
@@ -21,6 +22,8 @@ typedef struct TableDesigner {
     bool plain;
     TextList index_names; /* the source's, for each of the new table's indexes */
     bool expressions;     /* the source's own expressions mean the same at the target */
+    bool translates;      /* they are translated for another engine */
+    TableTranslator translator;
 } TableDesigner;
 
 #define NOT_CARRIED(d, ...) table_write_note((d)->write_set, (d)->table_write, MSG_NOT_CARRIED, __VA_ARGS__)
@@ -107,6 +110,23 @@ static bool keeps_own_type(const TableDesigner *d, const MappedColumn *mapped)
            !(d->plain && d->mapping->is_query && mapped->from->user_defined);
 }
 
+static void translate_default(const TableDesigner *d, const Column *from, Column *column)
+{
+    const Translation translation = table_translate_default(&d->translator, from, column);
+    Value value = value_string(translation.constant);
+    if (translation.constant &&
+        !d->write_set->target->dialect->rows->fit(column, &from->type, &value, d->arena)) {
+        column->default_kind = DEFAULT_LITERAL;
+        column->default_value = value;
+    } else if (translation.sql) {
+        column->default_kind = DEFAULT_EXPRESSION;
+        column->default_sql = translation.sql;
+    } else {
+        NOT_CARRIED(d, "the default %s of %s is not carried: %s", from->default_sql, column->name,
+                    translation.reason);
+    }
+}
+
 static void carry_default(const TableDesigner *d, const MappedColumn *mapped, Column *column)
 {
     const Column *from = mapped->from;
@@ -117,6 +137,10 @@ static void carry_default(const TableDesigner *d, const MappedColumn *mapped, Co
     cast_value(&cast, &from->type, &value, d->arena);
     if (value.class == VALUE_NULL && from->default_value.class != VALUE_NULL)
         return;
+    if (d->translates && from->default_kind == DEFAULT_EXPRESSION && !mapped_is_cast(mapped)) {
+        translate_default(d, from, column);
+        return;
+    }
     bool carried = own || from->default_kind == DEFAULT_NONE;
     if (!carried && from->default_kind == DEFAULT_LITERAL)
         carried = !convert_value(&type, &cast.type, &value, d->arena) &&
@@ -200,7 +224,7 @@ static void carry_behaviour(const TableDesigner *d, const MappedColumn *mapped, 
     if (from->generated && d->expressions && !mapped_is_cast(mapped) && !reads_cast(d, from->generated)) {
         column->generated = from->generated;
         column->stored = from->stored;
-    } else if (from->generated) {
+    } else if (from->generated && !d->translates) {
         NOT_CARRIED(d, "%s has the source's values, but is no longer generated from %s", column->name,
                     from->generated);
     }
@@ -212,15 +236,23 @@ static void carry_behaviour(const TableDesigner *d, const MappedColumn *mapped, 
 static void carry_attributes(const TableDesigner *d, const MappedColumn *mapped, Column *column)
 {
     const char *attributes = mapped->from->attributes;
-    column->check = mapped->from->check;
+    column->check = d->same_engine ? mapped->from->check : NULL;
     if (keeps_own_type(d, mapped) && !d->plain)
         column->attributes = attributes;
     else if (attributes)
         NOT_CARRIED(d, "%s does not have %s", column->name, attributes);
 }
 
-/* Labels are part of a column's meaning. The other limits matter only where its values may be written back. A
- * table that several sources share has none, for theirs may differ. */
+/* Labels and the range of an unsigned number are part of a column's meaning. */
+static ValueLimits meaningful_limits(const Column *from, const Column *column)
+{
+    return text_equal(from->limits.least, "0")
+               ? column_types_source_limits(from, column)
+               : (ValueLimits){.labels = from->limits.labels, .many_labels = from->limits.many_labels};
+}
+
+/* The other limits matter only where values may be written back. A table that several sources share has none,
+ * for theirs may differ. */
 static void carry_limits(const TableDesigner *d, const MappedColumn *mapped, const Type *type, Column *column)
 {
     const Column *from = mapped->from;
@@ -229,8 +261,7 @@ static void carry_limits(const TableDesigner *d, const MappedColumn *mapped, con
         return;
     if (!mapped_is_cast(mapped) && type->kind == from->type.kind && !d->tag)
         column->limits = d->write_set->is_replicated ? column_types_source_limits(from, column)
-                                                     : (ValueLimits){.labels = from->limits.labels,
-                                                                     .many_labels = from->limits.many_labels};
+                                                     : meaningful_limits(from, column);
     if (!d->plain && limit_check_is_allowed(d->write_set->target, d->from, from->name) &&
         limit_check_make(d->write_set->target, column, d->arena, &check))
         *LIST_PUSH(d->arena, d->table->checks) = check;
@@ -278,6 +309,23 @@ static void design_column(const TableDesigner *d, const MappedColumn *mapped, co
         carry_attributes(d, mapped, column);
         carry_limits(d, mapped, type, column);
     }
+}
+
+/* They are stored, so that they keep their values if they have to become plain columns. */
+static bool translate_generated_columns(const TableDesigner *d, Error *error)
+{
+    Translation *translations = NULL;
+    if (!table_translate_generated(&d->translator, &translations, error))
+        return false;
+    for (size_t i = 0; i < d->table->columns.count; i++) {
+        Column *column = &d->table->columns.items[i];
+        column->generated = translations[i].sql;
+        column->stored = column->generated != NULL;
+        if (translations[i].reason)
+            NOT_CARRIED(d, "%s has the source's values, but is no longer generated from %s: %s", column->name,
+                        d->mapping->columns.items[i].from->generated, translations[i].reason);
+    }
+    return true;
 }
 
 /* ---- Indexes ---- */
@@ -337,11 +385,22 @@ static bool translate_index(const TableDesigner *d, const Index *from, Index *in
             return false;
         if (term->column)
             term->column = d->mapping->columns.items[position].target_name;
-        if (from->terms.items[i].collation && !d->same_engine && from->unique)
-            NOT_CARRIED(d, "%s compares byte by byte, and no longer as %s",
-                        definition_show_index(from, d->arena), from->terms.items[i].collation);
     }
     return true;
+}
+
+/* False where the index is left out. */
+static bool translate_index_expressions(const TableDesigner *d, const Index *from, Index *index)
+{
+    const char *shown = definition_show_index(from, d->arena);
+    const Translation translation = table_translate_index(&d->translator, from, index);
+    if (translation.reason)
+        NOT_CARRIED(d, "%s is not carried: %s", shown, translation.reason);
+    else if (translation.folds_less)
+        NOT_CARRIED(d, "%s ignores at most the case of the letters A to Z", shown);
+    else if (from->where && !index->where)
+        NOT_CARRIED(d, "%s is on all rows, and not only WHERE %s", shown, from->where);
+    return !translation.reason;
 }
 
 /* In a definition, the first parenthesis is the one that opens the terms. */
@@ -360,6 +419,60 @@ static void tag_index(const TableDesigner *d, Index *index)
             arena_copy(d->arena, plain.definition, (size_t)(terms - plain.definition)), d->tag, terms + 1);
 }
 
+static bool add_related_index(TableDesigner *d, Index index, const char *name, Error *error)
+{
+    index.primary = index.is_constraint = index.is_key = false;
+    if (!name_index(d, spell(d, name), &index.name, error))
+        return false;
+    *LIST_PUSH(d->arena, d->table->indexes) = index;
+    texts_add(d->arena, &d->index_names, NULL);
+    return true;
+}
+
+/* A query does not spell an expression as a unique index has to, and so needs an index of its own. */
+static bool add_search_index(TableDesigner *d, const Index *from, Index *unique, Error *error)
+{
+    Index searched = *from;
+    Index index;
+    searched.unique = false;
+    if (!d->translates || !from->unique || d->tag || !from->name || !index_has_column(from, NULL) ||
+        !translate_index(d, &searched, &index) ||
+        table_translate_index(&d->translator, &searched, &index).reason ||
+        text_equal(index.terms.items[0].expression, unique->terms.items[0].expression))
+        return true;
+    unique->only_restricts = index.any_length = true;
+    index.attributes = NULL;
+    return add_related_index(d, index, arena_format(d->arena, "%s_search", from->name), error);
+}
+
+/* The ordinary index stays beside it, for searches, ON CONFLICT and REFERENCES. */
+static bool add_case_blind_index(TableDesigner *d, const Index *from, Index index, Error *error)
+{
+    const char *shown = definition_show_index(from, d->arena);
+    const IndexTerm *terms = index.terms.items;
+    index.terms.items = ARENA_ARRAY(d->arena, IndexTerm, index.terms.count);
+    memcpy(index.terms.items, terms, index.terms.count * sizeof *terms);
+    const Translation translation = d->translates && !d->tag && d->mapping->keeps == KEEP_CURRENT
+                                        ? table_translate_case_blind(&d->translator, from, &index)
+                                        : (Translation){0};
+    for (size_t i = 0; !translation.sql && !d->same_engine && from->unique && i < from->terms.count; i++)
+        if (from->terms.items[i].collation)
+            NOT_CARRIED(d, "%s compares byte by byte, and no longer as %s", shown,
+                        from->terms.items[i].collation);
+    if (!translation.sql)
+        return true;
+    if (translation.folds_less)
+        NOT_CARRIED(d,
+                    "%s ignores the case of the letters A to Z, but not accents or the case of other letters",
+                    shown);
+    const TextList columns = index_columns(from, d->arena);
+    const char *stem = from->name ? from->name
+                                  : arena_format(d->arena, "%s_%s", d->table->name.name,
+                                                 texts_join(d->arena, &columns, "_"));
+    index.only_restricts = true;
+    return add_related_index(d, index, arena_format(d->arena, "%s_ci", stem), error);
+}
+
 static bool design_index(TableDesigner *d, const Index *from, Error *error)
 {
     Index index;
@@ -370,6 +483,8 @@ static bool design_index(TableDesigner *d, const Index *from, Error *error)
         NOT_CARRIED(d, "%s is not carried", definition_show_index(from, d->arena));
         return true;
     }
+    if (d->translates && !index_is_plain(from) && !translate_index_expressions(d, from, &index))
+        return true;
     if (d->tag && from->unique)
         tag_index(d, &index);
     if (from->nulls_equal && !d->same_engine)
@@ -385,7 +500,8 @@ static bool design_index(TableDesigner *d, const Index *from, Error *error)
     index.is_key = from->primary || (from->unique && index_is_plain(from));
     *LIST_PUSH(d->arena, d->table->indexes) = index;
     texts_add(d->arena, &d->index_names, from->name);
-    return true;
+    return add_search_index(d, from, &d->table->indexes.items[d->table->indexes.count - 1], error) &&
+           add_case_blind_index(d, from, index, error);
 }
 
 /* ---- Foreign keys ---- */
@@ -565,6 +681,23 @@ static bool is_lost(const TableDesigner *d, const Property *property)
            (index != NOT_FOUND && !keeps_own_type(d, &d->mapping->columns.items[index]));
 }
 
+/* False where the target's engine has no comments. */
+static bool translate_comment(const TableDesigner *d, const Property *property)
+{
+    const Session *target = d->write_set->target;
+    const size_t index = property->comment_on ? mapping_find(d->mapping, property->comment_on) : 0;
+    if (!property->comment || !d->translates || !target->dialect->expressions->add_comment)
+        return false;
+    const char *why = index == NOT_FOUND ? NULL
+                                         : target->dialect->expressions->add_comment(
+                                               target, d->table,
+                                               property->comment_on ? &d->table->columns.items[index] : NULL,
+                                               property->comment, d->arena);
+    if (why)
+        NOT_CARRIED(d, "%s is not carried: %s", property->label, why);
+    return true;
+}
+
 static void design_properties(const TableDesigner *d)
 {
     const PropertyList *all = &d->from->properties;
@@ -578,13 +711,33 @@ static void design_properties(const TableDesigner *d)
             if (property.index)
                 property.index = d->table->indexes.items[texts_find(&d->index_names, property.index)].name;
             *LIST_PUSH(d->arena, d->table->properties) = property;
-        } else if (is_lost(d, &property)) {
+        } else if (!translate_comment(d, &property) && is_lost(d, &property)) {
             texts_add(d->arena, &lost, property.label);
         }
     }
     if (lost.count > 0)
         NOT_CARRIED(d, lost.count == 1 ? "%s is not carried" : "these are not carried: %s",
                     texts_join(d->arena, &lost, "; "));
+}
+
+static bool design_checks(const TableDesigner *d, Error *error)
+{
+    Translation *translations = NULL;
+    if (d->translates && !table_translate_checks(&d->translator, &translations, error))
+        return false;
+    for (size_t i = 0; i < d->from->checks.count; i++) {
+        const Definition *check = &d->from->checks.items[i];
+        if (translations && translations[i].sql)
+            *LIST_PUSH(d->arena, d->table->checks) =
+                (Definition){table_translate_check_name(&d->translator, i), translations[i].sql};
+        else if (translations)
+            NOT_CARRIED(d, "%s is not carried: %s", check->sql, translations[i].reason);
+        else if (d->expressions && !reads_cast(d, check->sql))
+            *LIST_PUSH(d->arena, d->table->checks) = *check;
+        else
+            NOT_CARRIED(d, "%s is not carried", check->sql);
+    }
+    return true;
 }
 
 static bool design_constraints(TableDesigner *d, Error *error)
@@ -600,12 +753,8 @@ static bool design_constraints(TableDesigner *d, Error *error)
     design_properties(d);
     design_sequence_owners(d);
 
-    for (size_t i = 0; i < from->checks.count; i++) {
-        if (d->expressions && !reads_cast(d, from->checks.items[i].sql))
-            *LIST_PUSH(d->arena, d->table->checks) = from->checks.items[i];
-        else
-            NOT_CARRIED(d, "%s is not carried", from->checks.items[i].sql);
-    }
+    if (!design_checks(d, error) || (d->translates && !translate_generated_columns(d, error)))
+        return false;
     if (from->triggers.count > 0)
         NOT_CARRIED(d, "the source's triggers are not carried: %s",
                     texts_join(d->arena, &from->triggers, ", "));
@@ -700,6 +849,8 @@ bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const
          !sequences_of_table(mapping, table_write->mapping->lower_names, CREATE_ALL_SEQUENCES, d.arena,
                              table_write->sequences, error)))
         return false;
+    d.translates = translation_is_possible(mapping->source, mapping->target);
+    d.translator = (TableTranslator){write_set, mapping, d.from, d.table, plain};
     if (d.same_engine) {
         d.table->types = d.from->types;
         d.table->prerequisites = d.from->prerequisites;

@@ -308,6 +308,11 @@ bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
            (ddl->collect_only || ddl->target->dry_run || finish_filled(diff, ddl, fills, error));
 }
 
+static bool is_number(const Type *type)
+{
+    return type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT;
+}
+
 /* Whether the target has values that no refresh writes again: past changes, deleted rows, or the rows of
  * other sources. */
 static bool has_rows_of_its_own(const SchemaDiff *diff)
@@ -385,6 +390,9 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, bool converts, 
         clear_default(column);
         change->stale = true;
     }
+    if (wanted.type.kind != column->type.kind && !(is_number(&wanted.type) && is_number(&column->type)) &&
+        diff->source.session->dialect != diff->subscription->target->dialect)
+        constraints_drop_expressions_on(diff, column->name, revised);
     if (wanted.type.kind != TYPE_INTEGER)
         column->identity = IDENTITY_NONE;
     column->type = wanted.type;

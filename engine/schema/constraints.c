@@ -2,6 +2,7 @@
 
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
+#include "engine/load/column_types.h"
 #include "engine/schema/ddl.h"
 #include "engine/sql/expression.h"
 
@@ -38,19 +39,39 @@ static const char *plain_sql(const SchemaDiff *diff, const char *sql)
     return lineage_plain_sql(diff->subscription->target, sql, diff->arena);
 }
 
-static void relax_unused_column(Column *column)
+static void relax_unused_column(const SchemaDiff *diff, Column *column)
 {
+    if (diff->source.session->dialect != diff->subscription->target->dialect)
+        column->generated = NULL;
     column->not_null = column->follows_updates = false;
     column->identity = IDENTITY_NONE;
     column->default_kind = DEFAULT_NONE;
     column->default_sql = NULL;
 }
 
+/* Another engine's expression holds for as long as the source's, and the columns that it reads, are as they
+ * were. */
+static bool generates_alike(const SchemaDiff *diff, const Column *from, const Column *column)
+{
+    const Table *table = diff->source.table;
+    TextList earlier_names = {0};
+    if (diff->source.session->dialect == diff->subscription->target->dialect)
+        return text_equal(plain_sql(diff, column->generated), plain_sql(diff, from->generated)) &&
+               text_equal(column->functions, from->functions);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const LineageColumn *now = lineage_find(&diff->now, table->columns.items[i].name);
+        const LineageColumn *was = now ? lineage_find_id(&diff->earlier, now->id) : NULL;
+        texts_add(diff->arena, &earlier_names, was ? was->name : "");
+    }
+    return from->generated && source_had(diff, RULE_EXPRESSION,
+                                         lineage_spell_generation(diff->source.session, table, from,
+                                                                  &earlier_names, diff->arena));
+}
+
 static void relax_column(SchemaDiff *diff, ColumnSource origin, Column *column)
 {
     if (column->generated && source_had(diff, RULE_GENERATED, origin.was) &&
-        !(text_equal(plain_sql(diff, column->generated), plain_sql(diff, origin.from->generated)) &&
-          text_equal(column->functions, origin.from->functions))) {
+        !generates_alike(diff, origin.from, column)) {
         column->generated = NULL;
         schema_diff_add_notice(diff, "%s is no longer generated", column->name);
     }
@@ -221,9 +242,32 @@ void constraints_relax(SchemaDiff *diff, Table *revised)
         Column *column = &revised->columns.items[i];
         const ColumnSource origin = source_of(diff, column->name);
         if (origin.was && !origin.from)
-            relax_unused_column(column);
+            relax_unused_column(diff, column);
         else if (origin.was && !(key && key->primary && index_has_column(key, column->name)))
             relax_column(diff, origin, column);
+    }
+}
+
+void constraints_drop_expressions_on(SchemaDiff *diff, const char *column, Table *revised)
+{
+    const TextList changed = {&column, 1};
+    for (size_t i = revised->indexes.count; i-- > 0;) {
+        const Index *index = &revised->indexes.items[i];
+        bool reads = mentions_any(diff, index->where, &changed);
+        for (size_t t = 0; t < index->terms.count; t++)
+            reads = reads || (!index->terms.items[t].column &&
+                              mentions_any(diff, index->terms.items[t].expression, &changed));
+        if (!reads || text_starts_fold(index->name, "IBMSNAP_"))
+            continue;
+        schema_diff_add_notice(diff, "%s is dropped", definition_show_index(index, diff->arena));
+        revision_drop_index(revised, i);
+    }
+    for (size_t i = revised->checks.count; i-- > 0;) {
+        const Definition *check = &revised->checks.items[i];
+        if (limit_check_is_one(check) || !mentions_any(diff, check->sql, &changed))
+            continue;
+        schema_diff_add_notice(diff, "%s is dropped", check->sql);
+        revision_drop_check(revised, i);
     }
 }
 

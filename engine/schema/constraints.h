@@ -9,6 +9,8 @@
 
 /* Removes those constraints from `revised`, a revision of the diff's target table. It runs no DDL. */
 void constraints_relax(SchemaDiff *diff, Table *revised);
+/* Likewise removes the checks and indexes whose expressions read a column that gets another kind of type. */
+void constraints_drop_expressions_on(SchemaDiff *diff, const char *column, Table *revised);
 
 /* The next two functions set `dropped` if they drop something, and never clear it. */
 

@@ -2,6 +2,7 @@
 
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
+#include "dialects/translation.h"
 #include "engine/load/column_types.h"
 #include "engine/load/table_design.h"
 #include "engine/sql/naming.h"
@@ -104,9 +105,24 @@ static const char *spell_token(const Lister *lister, Token token, Precision prec
     return text_lower(lister->arena, text);
 }
 
+static const char *spell_node(const void *context, const Node *node)
+{
+    const Lister *lister = context;
+    const Column *column = node->kind == NODE_NAME ? find_column(lister->table, node->text) : NULL;
+    return column ? column_key(lister, column->name)
+                  : expression_rules_usual_name(lister->mapping->target->dialect->expressions, node->text);
+}
+
+/* A server prints a translated expression back in its own way. */
 static const char *spell_sql(const Lister *lister, const char *sql, Precision precision)
 {
     const Session *session = lister->of_source ? lister->mapping->source : lister->mapping->target;
+    const Node *tree = sql && precision == AS_OUTLINE && !lister->of_source &&
+                               translation_is_possible(lister->mapping->source, session)
+                           ? expression_tree_parse(sql, session->dialect->token_rules, lister->arena)
+                           : NULL;
+    if (tree)
+        return expression_tree_outline(tree, spell_node, lister, lister->arena);
     TextList words = {0};
     for (Token token = token_first(sql ? sql : "", session->dialect->token_rules); token.kind != TOKEN_END;
          token = token_next(token)) {

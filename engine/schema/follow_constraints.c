@@ -130,6 +130,19 @@ static void add_parent(const PlannedTables *tables, const ForeignKey *key, Buffe
     }
 }
 
+/* A translation depends on the exact types and collations, and takes in the checks of a column's type. */
+static void add_translated(const Mapping *mapping, Buffer *text)
+{
+    const Table *from = mapping->from;
+    if (mapping->source->dialect == mapping->target->dialect)
+        return;
+    for (size_t i = 0; i < from->columns.count; i++)
+        buffer_format(text, "%s %s\n", from->columns.items[i].declared,
+                      from->columns.items[i].collation ? from->columns.items[i].collation : "");
+    for (size_t i = 0; i < from->types.count; i++)
+        buffer_format(text, "%s\n", from->types.items[i].sql);
+}
+
 /* A hash of all that the table's design depends on. */
 static const char *digest_source(const PlannedTables *tables, const Mapping *mapping, Arena *arena)
 {
@@ -144,6 +157,7 @@ static const char *digest_source(const PlannedTables *tables, const Mapping *map
     for (size_t i = 0; i < mapping->columns.count; i++)
         buffer_format(&text, "%s %d\n", mapping->columns.items[i].from->name,
                       (int)mapped_type(&mapping->columns.items[i]).kind);
+    add_translated(mapping, &text);
     for (size_t i = 0; i < mapping->from->foreign_keys.count; i++)
         add_parent(tables, &mapping->from->foreign_keys.items[i], &text);
     const char *digest = hash(buffer_text(&text), arena);

@@ -23,16 +23,17 @@ static const struct {
     const char *definition;
     const char *listed;
 } clauses[] = {
-    {"remarked", "(id int PRIMARY KEY, a int COMMENT 'it''s \\ é')", "a does not have COMMENT"},
+    {"remarked", "(id int PRIMARY KEY, a int COMMENT 'it''s \\ é')", "the comment on a"},
     {"hidden", "(id int PRIMARY KEY, b int INVISIBLE NOT NULL DEFAULT 3)", "b does not have INVISIBLE"},
     {"packed", "(id int PRIMARY KEY, c TEXT COMPRESSED, d varchar(99) COMPRESSED)", "COMPRESSED of d"},
     {"filled", "(id int PRIMARY KEY, e int(5) ZEROFILL)", "ZEROFILL of e"},
     {"placed", "(id int PRIMARY KEY, f point REF_SYSTEM_ID = 4326)", "REF_SYSTEM_ID=4326"},
     {"stamped", "(id int PRIMARY KEY, g TIMESTAMP(3) NULL ON UPDATE now(3))", "CURRENT_TIMESTAMP of g"},
-    {"derived", "(id int PRIMARY KEY, h int AS (id + 1) VIRTUAL, i int AS (id * 2) PERSISTENT COMMENT 'x')",
+    {"derived", "(id int PRIMARY KEY, h int AS (id << 1) VIRTUAL, i int AS (id * 2) PERSISTENT COMMENT 'x')",
      "h has the source's values"},
     {"computed", "(id int PRIMARY KEY, j int DEFAULT (id + 1), k int DEFAULT -1)", "of j is not carried"},
-    {"checked", "(id int PRIMARY KEY, l int CHECK (l > 1), CONSTRAINT few CHECK (l < 9))", "\"l\" < 9"},
+    {"checked", "(id int PRIMARY KEY, l int CHECK (l > 1), CONSTRAINT few CHECK (l << 1 < 9))",
+     "\"l\" << 1 < 9"},
     {"collated", "(id int PRIMARY KEY, m char(3) COLLATE latin1_german2_ci) COLLATE utf8mb4_unicode_ci",
      "latin1_german2_ci"},
     {"counted", "(n int AUTO_INCREMENT, id int PRIMARY KEY, KEY counter (n) COMMENT 'y')",
@@ -90,7 +91,8 @@ SCENARIO(every_clause_of_a_table_is_carried_or_listed, MARIADB, ANY)
         const char *table = clauses[i].table;
         assert_rows(target, text("SELECT id FROM %s", table), "1");
         if (!within_mariadb()) {
-            assert_mentions(notes_on(said, table), clauses[i].listed);
+            if (target->engine->id == SQLITE || !strstr(clauses[i].listed, "comment"))
+                assert_mentions(notes_on(said, table), clauses[i].listed);
             continue;
         }
         assert_same_definition(table);

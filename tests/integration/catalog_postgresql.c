@@ -17,8 +17,8 @@ static const Feature of_tables[] = {
     {13, "CREATE UNLOGGED TABLE fleeting (id integer)", "UNLOGGED"},
     {13, "CREATE TABLE tuned (b text) WITH (fillfactor = 71, toast.autovacuum_enabled = off)",
      "fillfactor=71"},
-    {13, "COMMENT ON TABLE plain IS 'it''s a \\ ? remark'", "the comment;"},
-    {13, "COMMENT ON COLUMN plain.b IS 'bee'", "the comment on b"},
+    {13, "COMMENT ON TABLE plain IS 'it''s a \\ ? remark'", NULL},
+    {13, "COMMENT ON COLUMN plain.b IS 'bee'", NULL},
     {13, "COMMENT ON CONSTRAINT plain_pkey ON plain IS 'key'", "constraint plain_pkey"},
     {13, "ALTER TABLE plain ALTER b SET STORAGE EXTERNAL", "storage of b"},
     {14, "ALTER TABLE plain ALTER b SET COMPRESSION pglz", "compression of b"},
@@ -79,7 +79,7 @@ static const Feature of_tables[] = {
      "2"
      " CYCLE) PRIMARY KEY)",
      "sequence options of id"},
-    {13, "CREATE TABLE derived (n integer, twice integer GENERATED ALWAYS AS (n * 2) STORED)", "twice"},
+    {13, "CREATE TABLE derived (n integer, twice integer GENERATED ALWAYS AS (n << 1) STORED)", "twice"},
     {13,
      "CREATE TYPE mood AS ENUM ('sad', 'glad'); COMMENT ON TYPE mood IS 'how';"
      "CREATE TABLE felt (m mood, ms mood[]); INSERT INTO felt VALUES ('sad', NULL)",
@@ -90,7 +90,7 @@ static const Feature of_tables[] = {
      " 'BEGIN RETURN side.halve(n) * 2 = n; END';"
      "CREATE DOMAIN even AS integer NOT NULL DEFAULT 8 CHECK (is_even(VALUE));"
      "CREATE TABLE evens (id integer, e even); INSERT INTO evens VALUES (1, 2)",
-     "is_even(VALUE)"},
+     "is_even("},
     {13, "CREATE COLLATION bytewise (locale = 'C'); CREATE TABLE sorted (s text COLLATE bytewise)",
      "collation bytewise"},
     {13, "CREATE TYPE spot AS (x even, label text COLLATE bytewise); CREATE TABLE spots (s spot)",
@@ -110,7 +110,7 @@ static const Feature of_tables[] = {
      "ALTER TEXT SEARCH CONFIGURATION prose ADD MAPPING FOR asciiword, int WITH stems, simple;"
      "CREATE TABLE essay (body text, words tsvector GENERATED ALWAYS AS (to_tsvector('prose', body)) STORED)",
      "configuration prose"},
-    {18, "CREATE TABLE virtual (n integer, thrice integer GENERATED ALWAYS AS (n * 3) VIRTUAL)", "thrice"},
+    {18, "CREATE TABLE virtual (n integer, thrice integer GENERATED ALWAYS AS (n * 3) VIRTUAL)", NULL},
     {18, "CREATE TABLE lax (n integer REFERENCES plain NOT ENFORCED); INSERT INTO lax VALUES (404)",
      "it is NOT ENFORCED"},
     {18, "ALTER TABLE lax ADD CONSTRAINT wish CHECK (n < 0) NOT ENFORCED", "constraint wish"},
@@ -244,7 +244,10 @@ SCENARIO(a_tables_definition_arrives_whole, POSTGRESQL, POSTGRESQL)
 SCENARIO(what_another_engine_lacks_of_a_table_is_listed, POSTGRESQL, SQLITE | MARIADB)
 {
     build(source, of_tables, LENGTH(of_tables));
-    assert_listed(all_output(copy_with("--exclude", "apart")), of_tables, LENGTH(of_tables));
+    const char *said = all_output(copy_with("--exclude", "apart"));
+    assert_listed(said, of_tables, LENGTH(of_tables));
+    if (target->engine->id == SQLITE)
+        assert_mentions(said, "the comment;", "the comment on b");
     sql(target, "INSERT INTO evens (id) VALUES (2)");
     assert_rows(target, "SELECT e FROM evens ORDER BY id", "2;8");
 }

@@ -102,10 +102,7 @@ SCENARIO(constraints_come_after_their_rows_and_go_before_them, ANY, ANY)
     assert_non_null(try_sql(target, "INSERT INTO part VALUES (99, 'a', 1, 1)"));
     assert_non_null(try_sql(target, "INSERT INTO part VALUES (99, 'z', NULL, 1)"));
     assert_rejects(target, "INSERT INTO part VALUES (99, 'z', 1, 9)", "foreign key");
-    if (source->engine == target->engine)
-        assert_rejects(target, "INSERT INTO part VALUES (99, 'z', -1, 1)", "in_stock");
-    else
-        assert_mentions(added->err, "DPR0208", ">= 0");
+    assert_rejects(target, "INSERT INTO part VALUES (99, 'z', -1, 1)", "in_stock");
     assert_int_equal(default_qty(), 7);
     assert_omits(apply_once(DONE)->err, "DPR1001", "DPR0208");
 

@@ -328,8 +328,11 @@ SCENARIO(each_part_of_a_definition_is_carried_to_a_server_or_listed, SQLITE, SER
     sql(source, one_of_each);
     const char *said = dpr(DONE, "copy", source->name, target->name)->err;
     assert_lists_what_is_never_carried(said);
-    assert_mentions(said, "ON CONFLICT", "STRICT", "WITHOUT ROWID", "NOCASE", "RTRIM", "n > 0", "1 + 1",
-                    "n * 2", "n * 3", "blind", "needs_code", "id / 2", "r != id");
+    assert_mentions(said, "ON CONFLICT", "STRICT", "WITHOUT ROWID", "NOCASE", "RTRIM", "blind", "needs_code",
+                    "r != id");
+    sql(target, "UPDATE p SET n = n + 1");
+    assert_rows(target, "SELECT n, twice, thrice FROM p", "3|6|9");
+    assert_rejects(target, "UPDATE p SET n = 0", "positive");
     sql(target, "INSERT INTO e (id) VALUES (1)");
     assert_rows(target,
                 "SELECT next FROM e WHERE r = -1500 AND length(b) = 2 AND yes AND day IS NOT NULL AND hour "
