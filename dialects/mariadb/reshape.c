@@ -56,7 +56,7 @@ static bool any_column(const Alteration *alteration, unsigned fates)
 
 /* ---- Comparing changes with rows ---- */
 
-/* A condition for the change c and the row t, in the columns of these fates. */
+/* A condition for dpr_change and dpr_row, in the columns of these fates. */
 static const char *differs_from_row(const Completion *c, unsigned fates, bool reshaped)
 {
     Sql sql = session_sql(c->session);
@@ -66,20 +66,21 @@ static const char *differs_from_row(const Completion *c, unsigned fates, bool re
         if (!(fate_of(altered) & fates))
             continue;
         const TypeKind kind = altered->column->type.kind;
-        const char *image =
-            reshaped || altered->was
-                ? session_format(c->session, c->arena, "c.%I", reshaped ? altered->after : altered->old_after)
-            : altered->fill ? altered->fill
-                            : "NULL";
+        const char *image = reshaped || altered->was
+                                ? session_format(c->session, c->arena, "dpr_change.%I",
+                                                 reshaped ? altered->after : altered->old_after)
+                            : altered->fill ? altered->fill
+                                            : "NULL";
         sql_add(&sql,
-                kind == TYPE_TEXT || kind == TYPE_JSON ? " OR NOT BINARY t.%I <=> BINARY %s"
-                                                       : " OR NOT t.%I <=> %s",
+                kind == TYPE_TEXT || kind == TYPE_JSON ? " OR NOT BINARY dpr_row.%I <=> BINARY %s"
+                                                       : " OR NOT dpr_row.%I <=> %s",
                 altered->column->name, image);
     }
     return sql_finish(&sql, c->arena);
 }
 
-/* A FROM clause with each key's last change c, among all or among the suspects, and its row t. */
+/* A FROM clause with each key's last change as dpr_change, among all or among the suspects, and its dpr_row.
+ */
 static const char *last_changes(const Completion *c, bool of_suspects, bool reshaped)
 {
     const Table *table = c->alteration->table;
@@ -89,17 +90,19 @@ static const char *last_changes(const Completion *c, bool of_suspects, bool resh
     for (size_t i = 0; i < key.count; i++) {
         const char *image = reshaped ? mariadb_find_altered(c->alteration, key.items[i])->after
                                      : c->plan->key_images.items[i];
-        sql_add_item(&groups, i, ", ", "k.%I", image);
-        sql_add_item(&join, i, " AND ", "t.%I = c.%I", key.items[i], image);
+        sql_add_item(&groups, i, ", ", "dpr_key.%I", image);
+        sql_add_item(&join, i, " AND ", "dpr_row.%I = dpr_change.%I", key.items[i], image);
     }
-    return session_format(
-        c->session, c->arena,
-        "(SELECT max(k.IBMSNAP_INTENTSEQ) AS number FROM %s%T AS k WHERE k.IBMSNAP_OPERATION IN ('I', 'U')%s"
-        " GROUP BY %s) AS latest STRAIGHT_JOIN %T AS c ON c.IBMSNAP_INTENTSEQ = latest.number"
-        " STRAIGHT_JOIN %T AS t ON %s",
-        of_suspects ? SUSPECTS " AS s STRAIGHT_JOIN " : "", c->changes,
-        of_suspects ? " AND k.IBMSNAP_INTENTSEQ = s.number" : "", sql_finish(&groups, c->arena), c->changes,
-        &table->name, sql_finish(&join, c->arena));
+    return session_format(c->session, c->arena,
+                          "(SELECT max(dpr_key.IBMSNAP_INTENTSEQ) AS number FROM %s%T AS dpr_key WHERE "
+                          "dpr_key.IBMSNAP_OPERATION IN ('I', 'U')%s"
+                          " GROUP BY %s) AS latest STRAIGHT_JOIN %T AS dpr_change ON "
+                          "dpr_change.IBMSNAP_INTENTSEQ = latest.number"
+                          " STRAIGHT_JOIN %T AS dpr_row ON %s",
+                          of_suspects ? SUSPECTS " AS s STRAIGHT_JOIN " : "", c->changes,
+                          of_suspects ? " AND dpr_key.IBMSNAP_INTENTSEQ = s.number" : "",
+                          sql_finish(&groups, c->arena), c->changes, &table->name,
+                          sql_finish(&join, c->arena));
 }
 
 /* `through` becomes a number up to which every change has been looked at. */
@@ -118,16 +121,19 @@ static bool collect_suspects(Session *session, const Completion *c, int64_t *thr
                             differs_from_row(c, FATE_KEPT | FATE_RENAMED | FATE_ADDED, false)));
 }
 
-/* Gap markers that came since the last look are among the changes after `through`. */
+/* Looks at the markers of incomplete changes after `through`. */
 static bool read_incomplete(const Completion *c, int64_t through, ReshapePlan *plan, bool *lacks_before,
                             Error *error)
 {
     Rows rows;
     if (!session_query(
             c->session, c->arena, &rows, error,
-            "SELECT min(k.IBMSNAP_INTENTSEQ), max(c.IBMSNAP_OPERATION <> 'I') FROM (SELECT IBMSNAP_INTENTSEQ,"
-            " IBMSNAP_ORIGIN FROM %T AS k WHERE IBMSNAP_INTENTSEQ > %q AND " IS_INCOMPLETE_MARKER ") AS k"
-            " STRAIGHT_JOIN %T AS c ON c.IBMSNAP_INTENTSEQ = CAST(substring_index(k.IBMSNAP_ORIGIN, ' ', -1) "
+            "SELECT min(dpr_key.IBMSNAP_INTENTSEQ), max(dpr_change.IBMSNAP_OPERATION <> 'I') FROM (SELECT "
+            "IBMSNAP_INTENTSEQ,"
+            " IBMSNAP_ORIGIN FROM %T AS dpr_key WHERE IBMSNAP_INTENTSEQ > %q AND " IS_INCOMPLETE_MARKER
+            ") AS dpr_key"
+            " STRAIGHT_JOIN %T AS dpr_change ON dpr_change.IBMSNAP_INTENTSEQ = "
+            "CAST(substring_index(dpr_key.IBMSNAP_ORIGIN, ' ', -1) "
             "AS SIGNED)",
             c->changes, through, c->changes))
         return false;
@@ -178,17 +184,17 @@ static bool judge_changes(const Completion *c, int64_t through, Alteration *alte
     if (any_column(alteration, FATE_ADDED | FATE_RENAMED) && alteration->recording->changes_only)
         alteration->rewritten = "its triggers record no update of a column that they cannot see";
     if (has_reused_name(alteration) &&
-        !session_query_integer(c->session, &any, error, "SELECT 1 FROM %T AS c WHERE " IS_CHANGE " LIMIT 1",
-                               c->changes))
+        !session_query_integer(c->session, &any, error,
+                               "SELECT 1 FROM %T AS dpr_change WHERE " IS_CHANGE " LIMIT 1", c->changes))
         return false;
     if (any) {
         alteration->gap = "a column has taken another one's name, and the triggers may have confused them";
         return true;
     }
     if (c->plan->key_images.count == 0) {
-        if (!session_query_integer(c->session, &any, error,
-                                   "SELECT 1 FROM %T AS c WHERE IBMSNAP_OPERATION IN ('I', 'U') LIMIT 1",
-                                   c->changes))
+        if (!session_query_integer(
+                c->session, &any, error,
+                "SELECT 1 FROM %T AS dpr_change WHERE IBMSNAP_OPERATION IN ('I', 'U') LIMIT 1", c->changes))
             return false;
         alteration->rewritten =
             any ? "it was altered, and has no key by which to check the rows written since"
@@ -197,7 +203,7 @@ static bool judge_changes(const Completion *c, int64_t through, Alteration *alte
     }
     if (!session_execute(c->session, error,
                          "INSERT IGNORE INTO " SUSPECTS
-                         " SELECT IBMSNAP_INTENTSEQ FROM %T AS c WHERE IBMSNAP_INTENTSEQ > %q",
+                         " SELECT IBMSNAP_INTENTSEQ FROM %T AS dpr_change WHERE IBMSNAP_INTENTSEQ > %q",
                          c->changes, through) ||
         !session_query_integer(c->session, &any, error, "SELECT 1 FROM %s WHERE %s LIMIT 1",
                                last_changes(c, true, false), differs_from_row(c, FATE_KEPT, false)))
@@ -220,10 +226,11 @@ bool mariadb_prepare_reshape(Session *session, Alteration *alteration, ReshapePl
                                read_incomplete(&c, 0, plan, &lacks_before, error)))
         return false;
     if (plan->needs_triggers &&
-        !mariadb_lock_capture(session, alteration->table, alteration->recording,
-                              session_format(session, arena, ", %T AS t READ, %T AS c READ, %T AS k READ",
-                                             &alteration->table->name, c.changes, c.changes),
-                              arena, &plan->installer, error))
+        !mariadb_lock_capture(
+            session, alteration->table, alteration->recording,
+            session_format(session, arena, ", %T AS dpr_row READ, %T AS dpr_change READ, %T AS dpr_key READ",
+                           &alteration->table->name, c.changes, c.changes),
+            arena, &plan->installer, error))
         return false;
     const bool ok = session->dry_run || (read_incomplete(&c, through, plan, &lacks_before, error) &&
                                          judge_changes(&c, through, alteration, error));
@@ -281,9 +288,9 @@ static bool add_changes(const Completion *c, Operation operation, Error *error)
             (const char[]){(char)operation, '\0'});
     for (size_t i = 0; i < columns->count; i++) {
         if (operation != OPERATION_DELETE)
-            sql_add(&sql, ", t.%I", columns->items[i].origin);
+            sql_add(&sql, ", dpr_row.%I", columns->items[i].origin);
         if (operation != OPERATION_INSERT)
-            sql_add(&sql, ", c.%I", columns->items[i].after);
+            sql_add(&sql, ", dpr_change.%I", columns->items[i].after);
     }
     sql_add(&sql, " FROM %s WHERE %s", last_changes(c, true, true),
             differs_from_row(c, FATE_ADDED | FATE_RENAMED, true));

@@ -98,6 +98,18 @@ SCENARIO(an_alter_that_hides_changed_values_is_compared, MARIADB, SQLITE)
     assert_rows(target, "SELECT weight FROM part WHERE id = 3", "6");
 }
 
+SCENARIO(tables_with_the_names_of_common_aliases_are_reshaped, MARIADB, SQLITE)
+{
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE c (id int PRIMARY KEY, t int REFERENCES t "
+                "(id) ON DELETE CASCADE);"
+                "INSERT INTO t VALUES (1), (2); INSERT INTO c VALUES (1, 1), (2, 2)");
+    replicate();
+    sql(source, "ALTER TABLE t ADD k int; ALTER TABLE c ADD s int; UPDATE c SET s = 1 WHERE id = 1");
+    apply_once(DONE);
+    sql(source, "DELETE FROM t WHERE id = 2");
+    cycle();
+}
+
 SCENARIO(a_history_gets_every_event_and_an_update_with_the_rest, MARIADB, SQLITE)
 {
     sql(source, "CREATE TABLE part (id int PRIMARY KEY, code varchar(5), weight int);"
