@@ -54,6 +54,7 @@ typedef struct {
     Sections transactions;
     Shuffle transaction_order;
     const char *log; /* a file of the lines that have run */
+    long long stops; /* cycles that found the source replaced */
     int serial;
     int writes_run;
     int writes_failed;
@@ -171,8 +172,6 @@ static int call_sqlite(Side *side, Db *db, const char *command, FILE *outcome)
     }
     if (strcmp(command, ".no double-quoted strings") == 0)
         return sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    if (strcmp(command, ".no triggers") == 0)
-        return sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     if (strcmp(command, ".defensive") == 0)
         return sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     give_up("unknown command: %s", command);
@@ -275,7 +274,20 @@ static void catch_up(Program *program)
     const char *found = column_difference(program->plain.db, source);
     if (found)
         give_up("the followed database has other rows than the plain one: %s", found);
-    await_no_difference(program->replicator, target_difference, NULL);
+    await_no_difference(program->replicator, source, "tally", target_difference, NULL);
+}
+
+/* A copy of the file lacks what dpr wrote to the old one afterwards. The set then stops, as after a restore.
+ */
+static void go_on_with_new_file(Program *program)
+{
+    const char *stops = "SELECT count(*) FROM {asn}ibmsnap_applytrail WHERE apperrm LIKE 'DPR0501%'";
+    open_connection(source, NULL);
+    while_running(program->replicator, !target_difference(NULL) || number(target, stops) > program->stops);
+    if (target_difference(NULL))
+        request_refresh();
+    catch_up(program);
+    program->stops = number(target, stops);
 }
 
 static void run_section(Program *program, const Section *section);
@@ -299,6 +311,8 @@ static bool run_command(Program *program, Client client, const char *line)
     } else if (strcmp(line, ".catch up") == 0) {
         append_file(program->log, ".catch up\n");
         catch_up(program);
+    } else if (strcmp(line, ".new file") == 0) {
+        go_on_with_new_file(program);
     } else if (strcmp(line, ".stop") == 0) {
         append_file(program->log, ".stop\n");
         close_side(&program->plain);
@@ -370,10 +384,8 @@ static void print_program(void *argument)
     if (program->passed)
         return;
     const char *seed = getenv("DPR_TEST_SEED");
-    const char *log = read_file(program->log);
-    const size_t size = strlen(log);
     fprintf(stderr, "The program of DPR_TEST_SEED=%s ended with:\n%s", seed ? seed : "1",
-            size > PRINTED_BYTES ? strchr(log + size - PRINTED_BYTES, '\n') + 1 : log);
+            read_file_end(program->log, PRINTED_BYTES));
 }
 
 static Sections library(const char *kind)
@@ -436,7 +448,14 @@ static void run_program(Program *program)
     program->passed = true;
 }
 
-SCENARIO(an_application_does_not_notice_dpr, POSTGRESQL, ANY)
+SCENARIO(an_application_does_not_notice_dpr, ANY, ANY)
 {
     run_program(open_program(1));
+}
+
+SCENARIO(an_application_in_wal_mode_does_not_notice_dpr, SQLITE, SQLITE)
+{
+    Program *program = open_program(2);
+    compare(program, MAIN, "PRAGMA journal_mode = WAL");
+    run_program(program);
 }

@@ -60,12 +60,18 @@ const char *column_difference(Db *from, Db *to)
     return found;
 }
 
-void await_no_difference(Process *replicator, const char *(*find)(void *), void *argument)
+void await_no_difference(Process *replicator, Db *from, const char *awake, const char *(*find)(void *),
+                         void *argument)
 {
     const void *mark = fixture_mark();
     const double since = seconds_now();
+    double woken = since;
     for (const char *found = NULL; (found = find(argument));) {
         must_be_running(replicator);
+        if (seconds_now() - woken > 1) {
+            sql(from, text("UPDATE %s SET id = 1 WHERE id = 1", awake));
+            woken = seconds_now();
+        }
         keep_waiting(since, text("the target equals the source: %s", found));
         fixture_release(mark);
         usleep(POLL_MICROSECONDS);

@@ -27,7 +27,10 @@ const char *column_list(Db *db, const char *table);
 const char *table_difference(Db *from, Db *to, const char *table);
 /* How the first of from's tables that differs in `to` does so, or NULL. */
 const char *column_difference(Db *from, Db *to);
-/* Waits until `find` returns NULL, and fails with the last difference if that never happens. */
-void await_no_difference(Process *replicator, const char *(*find)(void *), void *argument);
+/* Waits until `find` returns NULL, and fails with the last difference if that never happens. An idle Apply
+ * looks seldom on a busy machine. So each second, a row of the table `awake` at the source is set to itself.
+ */
+void await_no_difference(Process *replicator, Db *from, const char *awake, const char *(*find)(void *),
+                         void *argument);
 
 #endif

@@ -131,6 +131,16 @@ const char *read_file(const char *path)
     return builder_close(content);
 }
 
+const char *read_file_end(const char *path, size_t most)
+{
+    const char *content = read_file(path);
+    const size_t size = strlen(content);
+    if (size <= most)
+        return content;
+    const char *line_end = strchr(content + size - most, '\n');
+    return line_end && line_end[1] ? line_end + 1 : content + size - most;
+}
+
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

@@ -46,6 +46,8 @@ char *builder_close(Builder *builder);
 const char *scratch(const char *name);
 void append_file(const char *path, const char *content);
 const char *read_file(const char *path);
+/* Its last lines, of at most so many bytes. */
+const char *read_file_end(const char *path, size_t most);
 bool file_exists(const char *path);
 /* The files in the scenario's folder and its TMPDIR, without those that come and go with a connection. */
 const char *list_files(void);

@@ -184,8 +184,8 @@ static void print_from(const Child *child)
     if (!child)
         return;
     print_from(child->previous);
-    fprintf(stderr, "$ %s\n%.3000s%.6000s", child->process.command,
-            read_file(file_of(&child->process, "out")), read_file(file_of(&child->process, "err")));
+    fprintf(stderr, "$ %s\n%.3000s%s", child->process.command, read_file(file_of(&child->process, "out")),
+            read_file_end(file_of(&child->process, "err"), 6000));
 }
 
 void print_transcript(void)

@@ -1,6 +1,7 @@
 #include "tests/support/engine.h"
 
 #include <sqlite3.h>
+#include <string.h>
 
 static void create(Db *db, const char *label)
 {
@@ -73,9 +74,14 @@ static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
     return NULL;
 }
 
+/* The last rowid means nothing after an error or VACUUM. It then depends on whether the table has any
+ * trigger, and on the size of the schema. */
 static const char *observe(Db *db, const char *sql, FILE *outcome)
 {
+    const sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(db->handle);
     const char *error = execute(db, sql, true, outcome);
+    if (error || strcmp(sql, "VACUUM") == 0)
+        sqlite3_set_last_insert_rowid(db->handle, last_rowid);
     fprintf(outcome, " code %d, %d changed, last rowid %lld, autocommit %d",
             error ? sqlite3_extended_errcode(db->handle) : 0, sqlite3_changes(db->handle),
             sqlite3_last_insert_rowid(db->handle), sqlite3_get_autocommit(db->handle));
