@@ -4,6 +4,7 @@
 
 #include "tests/chaos/site.h"
 #include "tests/support/process.h"
+#include "tests/support/random_table.h"
 
 /* What the target has at present, and so what is checked. */
 enum {
@@ -24,6 +25,11 @@ typedef struct {
     Process *actors[ACTORS];
     Process *writers[WRITERS];
     const char *id; /* what $ID stands for */
+
+    /* The tables that get DDL, in a random test. */
+    RandomTable *copied;
+    RandomTable *archived;
+    bool may_refresh; /* for DDL that dpr has not yet caught up with */
 
     unsigned has;
     bool is_loading;       /* a first load is under way, so its tables may be missing */

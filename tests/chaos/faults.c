@@ -1,6 +1,7 @@
 #include "tests/chaos/faults.h"
 
 #include "tests/chaos/checks.h"
+#include "tests/chaos/schema_changes.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +16,8 @@
 #define PAST_TIMEOUT_SECONDS 2.5
 
 enum {
-    POLL_MICROSECONDS = 4000
+    POLL_MICROSECONDS = 4000,
+    COMMITS_AFTER_DDL = 24
 };
 
 /* Waits for the condition or the time, while the writers go on. */
@@ -103,6 +105,21 @@ static bool kill_capture(Cluster *cluster, Site *site)
     (void)site;
     choose_moment(cluster, CAPTURE);
     return kill_process(&cluster->actors[CAPTURE]);
+}
+
+/* A new Apply meets the changes in its first cycle, so each of its first commits is a step of following them.
+ */
+static bool kill_apply_after_ddl(Cluster *cluster, Site *site)
+{
+    (void)site;
+    kill_process(&cluster->actors[APPLY]);
+    schema_changes_make(cluster);
+    const StepKind kind = random_below(&cluster->rng, 2) ? STEP_COMMITTING : STEP_COMMITTED;
+    breakpoint_set(cluster, APPLY, kind, 1 + random_below(&cluster->rng, COMMITS_AFTER_DDL));
+    start_services(cluster);
+    write_until(cluster, breakpoint_is_hit(cluster, APPLY), AIMING_SECONDS);
+    breakpoint_clear(cluster, APPLY);
+    return kill_process(&cluster->actors[APPLY]);
 }
 
 static bool terminate_apply(Cluster *cluster, Site *site)
@@ -302,22 +319,23 @@ static bool fill_spill(Cluster *cluster, Site *site)
 }
 
 const Fault faults[] = {
-    {"kill Apply", AT_DPR, 12, false, false, kill_apply},
-    {"kill Capture", AT_DPR, 4, false, false, kill_capture},
-    {"terminate Apply", AT_DPR, 2, false, false, terminate_apply},
-    {"kill server", AT_SITE, 2, false, false, kill_site},
-    {"cut with a reset", AT_SERVER, 2, false, false, reset},
-    {"cut between COMMIT and its answer", AT_SERVER, 3, false, false, lose_answer},
-    {"cut, and deliver the COMMIT late", AT_SERVER, 2, false, false, delay_commit},
-    {"cut silently, dropping packets", AT_SERVER, 1, true, false, drop},
-    {"cut silently, acknowledging packets", AT_SERVER, 1, true, false, stall},
-    {"freeze Capture", AT_DPR, 2, false, false, freeze_capture},
-    {"freeze Apply beside a second one", AT_DPR, 4, false, false, freeze_beside_second_apply},
-    {"freeze Apply beside a standby", AT_DPR, 1, true, false, freeze_beside_standby},
-    {"freeze server briefly", AT_SERVER, 1, false, false, freeze_briefly},
-    {"freeze server past the time-out", AT_SERVER, 1, true, false, freeze_past_timeout},
-    {"fill disk", AT_SITE, 2, false, false, fill_site},
-    {"fill disk of spill files", AT_DPR, 2, false, true, fill_spill},
+    {"kill Apply", AT_DPR, 12, ANY_TIME, kill_apply},
+    {"kill a new Apply after DDL", AT_DPR, 5, WITH_DDL, kill_apply_after_ddl},
+    {"kill Capture", AT_DPR, 4, ANY_TIME, kill_capture},
+    {"terminate Apply", AT_DPR, 2, ANY_TIME, terminate_apply},
+    {"kill server", AT_SITE, 2, ANY_TIME, kill_site},
+    {"cut with a reset", AT_SERVER, 2, ANY_TIME, reset},
+    {"cut between COMMIT and its answer", AT_SERVER, 3, ANY_TIME, lose_answer},
+    {"cut, and deliver the COMMIT late", AT_SERVER, 2, ANY_TIME, delay_commit},
+    {"cut silently, dropping packets", AT_SERVER, 1, SLOW, drop},
+    {"cut silently, acknowledging packets", AT_SERVER, 1, SLOW, stall},
+    {"freeze Capture", AT_DPR, 2, ANY_TIME, freeze_capture},
+    {"freeze Apply beside a second one", AT_DPR, 4, ANY_TIME, freeze_beside_second_apply},
+    {"freeze Apply beside a standby", AT_DPR, 1, SLOW, freeze_beside_standby},
+    {"freeze server briefly", AT_SERVER, 1, ANY_TIME, freeze_briefly},
+    {"freeze server past the time-out", AT_SERVER, 1, SLOW, freeze_past_timeout},
+    {"fill disk", AT_SITE, 2, ANY_TIME, fill_site},
+    {"fill disk of spill files", AT_DPR, 2, IN_A_REFRESH, fill_spill},
 };
 
 const size_t fault_count = LENGTH(faults);

@@ -10,12 +10,19 @@ typedef enum {
     AT_SERVER /* at the database of each role, unless it is a SQLite file */
 } FaultScope;
 
+/* All but the first come only when dpr has recovered from the fault before. */
+typedef enum {
+    ANY_TIME,
+    SLOW,         /* it waits for a time-out */
+    IN_A_REFRESH, /* it needs a refresh to be under way */
+    WITH_DDL      /* it makes schema changes */
+} FaultTiming;
+
 typedef struct {
     const char *name;
     FaultScope scope;
-    int weight;     /* how often it comes, beside the others */
-    bool is_slow;   /* it waits for a time-out */
-    bool refreshes; /* it needs a refresh to be under way */
+    int weight; /* how often it comes, beside the others */
+    FaultTiming timing;
     /* Injects the fault, and undoes what dpr cannot recover from by itself. False where it hit nothing. */
     bool (*inject)(Cluster *cluster, Site *site);
 } Fault;

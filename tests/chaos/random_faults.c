@@ -4,6 +4,7 @@
 #include "tests/chaos/commands.h"
 #include "tests/chaos/counters.h"
 #include "tests/chaos/faults.h"
+#include "tests/chaos/schema_changes.h"
 #include "tests/chaos/workload.h"
 
 #include <string.h>
@@ -50,11 +51,11 @@ static int copies_of(const Run *run, Injection injection)
     const RandomFaults *options = run->options;
     if (!can_hit(run->cluster, injection) ||
         (options->only && !strstr(injection.fault->name, options->only)) ||
-        (options->quick && injection.fault->is_slow))
+        (options->quick && injection.fault->timing == SLOW))
         return 0;
     if (options->faults > 0)
         return injection.fault->weight;
-    return !injection.fault->is_slow || run->pool_size == 0 ||
+    return injection.fault->timing != SLOW || run->pool_size == 0 ||
            run->pool[run->pool_size - 1].fault != injection.fault;
 }
 
@@ -142,6 +143,23 @@ static bool has_no_stray(Run *run)
     return site_number(run->cluster->sites[TARGET], "SELECT count(*) FROM beacon") == 1;
 }
 
+/* A refresh that DDL may cause is accepted. One more marker makes sure that the trail has it by then. */
+static void await_schema_changes(Run *run)
+{
+    Cluster *cluster = run->cluster;
+    const double since = seconds_now();
+    for (const char *found = NULL;
+         !cluster->violation && (found = schema_changes_difference(cluster)) && !watch(run);)
+        keep_waiting(since,
+                     text("the targets follow this DDL:\n%s%s", random_table_log(cluster->copied), found));
+    if (cluster->violation || !cluster->may_refresh)
+        return;
+    catch_up(run);
+    const long long done = count_refreshes(cluster);
+    run->refreshes = done > run->refreshes ? done : run->refreshes;
+    cluster->may_refresh = false;
+}
+
 /* ---- A round ---- */
 
 static void end_long_transaction(void *argument)
@@ -208,6 +226,7 @@ static void recover(Run *run)
     if (!cluster->violation)
         catch_up(run);
     eventually(cluster->violation || has_no_stray(run) || watch(run));
+    await_schema_changes(run);
     if (check_exact(cluster) && check_no_set_stopped(cluster))
         check_refreshes(cluster, run->refreshes);
     for (Role role = 0; role < ROLES; role++)
@@ -218,27 +237,31 @@ static void recover(Run *run)
     cluster_end_faults(cluster);
 }
 
-/* Some faults come during a refresh, and some while dpr is still recovering from the one before. */
+/* Some faults come during a refresh, some right after DDL, and some while dpr is still recovering from the
+ * one before. */
 static void run_round(Run *run, Injection injection, bool *is_recovered)
 {
     Cluster *cluster = run->cluster;
     Random *rng = &cluster->rng;
+    const bool needs_refresh = injection.fault->timing == IN_A_REFRESH;
     bool injected = false;
     for (int misses = 0; !injected && !cluster->violation; misses++) {
         if (misses == MOST_MISSES)
             give_up("'%s' never hit anything", injection.fault->name);
-        if (!*is_recovered && (injection.fault->refreshes || injection.fault->is_slow || misses > 0)) {
+        if (!*is_recovered && (injection.fault->timing != ANY_TIME || misses > 0)) {
             recover(run);
             *is_recovered = true;
         }
-        if (*is_recovered && !cluster->violation && (random_below(rng, 8) == 0 || injection.fault->refreshes))
-            request_refresh(run, !injection.fault->refreshes && random_below(rng, 3) == 0);
+        if (*is_recovered && !cluster->violation && (random_below(rng, 8) == 0 || needs_refresh))
+            request_refresh(run, !needs_refresh && random_below(rng, 3) == 0);
         if (random_below(rng, 2) == 0 && *is_recovered && cluster->sites[SOURCE]->host)
             begin_long_transaction(run);
+        if (random_below(rng, 5) == 0 && *is_recovered && !cluster->violation && !run->options->only)
+            schema_changes_make(cluster);
         *is_recovered = false;
         injected = !cluster->violation && inject(run, injection);
     }
-    *is_recovered = random_below(rng, 6) > 0 || injection.fault->is_slow;
+    *is_recovered = random_below(rng, 6) > 0 || injection.fault->timing == SLOW;
     if (*is_recovered && !cluster->violation)
         recover(run);
 }
@@ -248,6 +271,7 @@ static void deploy(Run *run)
 {
     Cluster *cluster = run->cluster;
     commands_deploy(cluster);
+    schema_changes_deploy(cluster);
     writers_finish(cluster, WARM_UP_TRANSACTIONS);
     run->refreshes = count_refreshes(cluster);
     run->long_transaction = cluster->sites[SOURCE]->db;
