@@ -580,6 +580,9 @@ typedef enum Access {
 typedef struct SessionOps {
     /* Gets every statement that has no binding, and passes it on through session_send(). */
     bool (*execute)(Session *session, const Statement *statement, Result **result, Error *error);
+    /* After a query for names and numbers: whether DDL has kept it from seeing all, so that it must run
+     * again. */
+    bool (*must_repeat)(Session *session, const char *sql, bool *repeat, Error *error);
     /* Begins the outermost transaction. */
     bool (*begin)(Session *session, Access access, Error *error);
     /* Runs before the outermost commit. A failure rolls the transaction back. */

@@ -1,9 +1,13 @@
 #include "dialects/session.h"
 
+#include "base/clock.h"
 #include "dialects/lost_sessions.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define REPEAT_PAUSE (50 * MILLISECOND)
+#define LONGEST_REPEATS (30 * SECOND)
 
 #define SUSPEND_AFTER (2 * SECOND)
 
@@ -261,14 +265,12 @@ bool session_execute_intrusive(Session *session, Error *error, const char *forma
     return true;
 }
 
-static bool query(Session *session, Sql *sql, const Binding *binding, Arena *arena, Rows *rows, Error *error)
+static bool query_once(Session *session, const char *sql, const Binding *binding, Arena *arena, Rows *rows,
+                       Error *error)
 {
     Result *result = NULL;
-    const bool opened =
-        session_open_bound(session, &(Statement){.sql = sql_text(sql)}, binding, &result, error);
-    sql_free(sql);
     *rows = (Rows){0};
-    if (!opened)
+    if (!session_open_bound(session, &(Statement){.sql = sql}, binding, &result, error))
         return false;
 
     Batch all = batch_make(session->connection.transport->width(result),
@@ -283,6 +285,33 @@ static bool query(Session *session, Sql *sql, const Binding *binding, Arena *are
             rows->values[i] = value_copy(arena, &all.rows.values[i]);
     }
     batch_free(&all);
+    return ok;
+}
+
+static bool pause_to_repeat(const Session *session, int64_t began, Error *error)
+{
+    if (clock_ticks() - began < LONGEST_REPEATS) {
+        log_pause(session->log, REPEAT_PAUSE);
+        return log_may_continue(session->log, error);
+    }
+    error_set(error, MSG_TABLE_ALTERED, "%s: DDL keeps the definition of a table locked",
+              session->address.label);
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run the command again once that has ended.");
+}
+
+static bool query(Session *session, Sql *sql, const Binding *binding, Arena *arena, Rows *rows, Error *error)
+{
+    const SessionOps *ops = session->dialect->session;
+    const int64_t began = clock_ticks();
+    bool ok = true;
+    for (bool repeat = true; ok && repeat;) {
+        repeat = false;
+        ok = query_once(session, sql_text(sql), binding, arena, rows, error) &&
+             (!ops || !ops->must_repeat || ops->must_repeat(session, sql_text(sql), &repeat, error)) &&
+             (!repeat || pause_to_repeat(session, began, error));
+    }
+    sql_free(sql);
     return ok;
 }
 

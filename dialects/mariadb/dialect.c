@@ -204,8 +204,29 @@ static void stop(Session *session)
     arena_free(&session->state->arena);
 }
 
+/*
+ * A session that holds any lock, as each of dpr's does, is not made to wait for a table that DDL has locked.
+ * The information schema leaves that table out with a warning, and so it or its keys would seem to be gone.
+ */
+static bool must_repeat(Session *session, const char *sql, bool *repeat, Error *error)
+{
+    enum {
+        TABLE_SKIPPED = 1684
+    };
+    if (!strstr(sql, "information_schema."))
+        return true;
+    Arena arena = {0};
+    Rows warnings;
+    const bool ok = session_query(session, &arena, &warnings, error, "SHOW WARNINGS");
+    for (size_t i = 0; ok && i < warnings.count; i++)
+        *repeat = *repeat || rows_integer(&warnings, i, 1) == TABLE_SKIPPED;
+    arena_free(&arena);
+    return ok;
+}
+
 static const SessionOps session_ops = {
     .execute = mariadb_execute,
+    .must_repeat = must_repeat,
     .before_commit = mariadb_before_commit,
     .after_end = mariadb_after_end,
     .stop = stop,

@@ -1,5 +1,6 @@
 #include "engine/apply/plan.h"
 
+#include "engine/capture/lineage.h"
 #include "engine/capture/registration_options.h"
 #include "engine/schema/outdated_member.h"
 
@@ -84,18 +85,23 @@ static bool plan_member(const Cycle *cycle, const MemberState *state, Arena *are
            cycle->sink.ops->bind(&cycle->sink, &planned->member.mapping, arena, error);
 }
 
+/* A column that the registration does not know yet was added a moment ago, and will be followed. */
 static void warn_of_new_columns(const MemberState *state, const Mapping *mapping)
 {
+    Arena arena = {0};
+    const Lineage known = lineage_unpack(state->source->registered.extension->lineage, &arena);
     for (size_t i = 0; state->member->all_columns && i < mapping->from->columns.count; i++) {
         const char *name = mapping->from->columns.items[i].name;
         const bool joins_later = state->member->structure == STRUCTURE_REPLICA && mapping->to &&
                                  overhead_find_column(mapping->to, name);
-        if (mapping_find(mapping, name) == NOT_FOUND && !joins_later)
+        if (mapping_find(mapping, name) == NOT_FOUND && !joins_later &&
+            (known.count == 0 || lineage_find(&known, name)))
             log_warning(mapping->source->log, MSG_NOT_CARRIED,
                         "%s: the source's new column %s is not carried. Add it to the target table, and run "
                         "'dpr replicate' again.",
                         mapping->label, name);
     }
+    arena_free(&arena);
 }
 
 static bool plan_members(Cycle *cycle, SetPlan *plan, Error *error)

@@ -133,3 +133,28 @@ SCENARIO(a_load_without_a_third_connection_goes_on_in_ranges, POSTGRESQL, SQLITE
     assert_mentions(finish(process, DONE)->err, "DPR1403");
     assert_same_tables(source, target);
 }
+
+/* The DROP has locked `item`, waits for `other`, and is cancelled. */
+SCENARIO(a_table_that_ddl_has_locked_is_not_taken_for_gone, MARIADB, SQLITE)
+{
+    create_items(source, 3);
+    sql(source, "CREATE TABLE other (id integer)");
+    replicate_with("item");
+    Db *reader = connect_as(source, NULL);
+    sql(reader, "BEGIN; SELECT * FROM other");
+    Process *drop = dpr_in_background("sql", source->name, "DROP TABLE item, other");
+    const char *waiting = "SELECT id FROM information_schema.processlist WHERE state = 'Waiting for table "
+                          "metadata lock' AND info LIKE 'DROP%'";
+    while_running(drop, *query(source, waiting));
+    const char *looks = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = "
+                        "'COM_SHOW_WARNINGS'";
+    const long long before = number(source, looks);
+    Process *process = dpr_in_background("apply", "Q", "--control", target->name, "--once");
+    while_running(process, number(source, looks) > before + 25);
+    sql(source, text("KILL QUERY %s", query(source, waiting)));
+    finish(drop, FAILED);
+    sql(reader, "COMMIT; DROP TABLE other");
+    assert_omits(finish(process, DONE)->err, "dropped", "DPR1001");
+    sql(source, "DELETE FROM item WHERE id = 1");
+    cycle();
+}
