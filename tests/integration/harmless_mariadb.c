@@ -31,8 +31,7 @@ static void load_dump(const char *database, const char *file)
 SCENARIO(writes_under_lock_tables_are_captured, MARIADB, SQLITE)
 {
     static const char *const series[] = {
-        "box WRITE; INSERT INTO box VALUES (7); UPDATE box SET id = 8 WHERE id = 1; DELETE FROM box WHERE id "
-        "= 2",
+        "box WRITE; INSERT INTO box VALUES (7); UPDATE box SET id = 8 LIMIT 1; DELETE FROM box LIMIT 1",
         "nut WRITE, bolt WRITE, box READ; INSERT INTO bolt VALUES (9, 3, 0); INSERT INTO nut VALUES (9, 9)",
         "bolt AS a WRITE, bolt AS b WRITE; UPDATE bolt AS a SET size = 1; UPDATE bolt AS b SET size = 2",
         "box WRITE, bolt READ, nut READ; DELETE FROM box WHERE id = 3; REPLACE INTO box VALUES (4)",
