@@ -41,6 +41,15 @@ void revision_drop_check(Table *revised, size_t position)
     REMOVE_FROM(revised->checks, position);
 }
 
+void revision_copy_default(const Column *from, Column *to)
+{
+    to->default_kind = from->default_kind;
+    to->default_sql = from->default_sql;
+    to->default_value = from->default_value;
+    to->default_is_local = from->default_is_local;
+    to->default_dropped_digits = from->default_dropped_digits;
+}
+
 /* Indexes and constraints may have no name, so they are recognised by the memory that a copy shares with the
  * original. */
 bool revision_keeps_index(const Table *revised, const Index *index)

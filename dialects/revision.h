@@ -18,6 +18,8 @@ void revision_drop_index(Table *revised, size_t position);
 void revision_drop_foreign_key(Table *revised, size_t position);
 void revision_drop_check(Table *revised, size_t position);
 
+void revision_copy_default(const Column *from, Column *to);
+
 bool revision_keeps_index(const Table *revised, const Index *index);
 bool revision_keeps_foreign_key(const Table *revised, const ForeignKey *key);
 bool revision_keeps_check(const Table *revised, const Definition *check);

@@ -61,6 +61,13 @@ static const char *literal_of(const char *sql, Arena *arena)
     Decimal number;
     if (decimal_parse(sql, strlen(sql), &number))
         return sql;
+    /* dpr writes a float's default so, which keeps ALTER TABLE from rounding it. */
+    const char *cast = sql + (*sql == '(');
+    const char *end = text_starts(cast, "cast(") ? strstr(cast, " as float)") : NULL;
+    cast += end ? strlen("cast(") : 0;
+    if (end && strlen(end) == strlen(" as float)") + (*sql == '(') &&
+        decimal_parse(cast, (size_t)(end - cast), &number))
+        return arena_copy(arena, cast, (size_t)(end - cast));
     if (text_starts(sql, "b'")) {
         uint64_t bits = 0;
         for (const char *c = sql + 2; *c == '0' || *c == '1'; c++)

@@ -170,11 +170,13 @@ static void store_virtual(const TableAlteration *alteration, const Column *old)
     alter(alteration, "RENAME COLUMN %I TO %I", stored.name, old->name);
 }
 
-/* SET NOT NULL keeps readers out while it reads the rows, unless a check proves that none is NULL. */
+/* SET NOT NULL keeps readers out while it reads the rows, unless a check proves that none is NULL.
+ * IS NOT NULL would also refuse a composite value that has a NULL in it. */
 static void set_not_null(const TableAlteration *alteration, const char *column)
 {
     StepList *validation = &alteration->revision->validation;
-    alter(alteration, "ADD CONSTRAINT %I CHECK (%I IS NOT NULL) NOT VALID", REVISION_TEMPORARY_CHECK, column);
+    alter(alteration, "ADD CONSTRAINT %I CHECK (%I IS DISTINCT FROM NULL) NOT VALID",
+          REVISION_TEMPORARY_CHECK, column);
     validate_later(alteration, REVISION_TEMPORARY_CHECK);
     alter_later(alteration, validation, "ALTER %I SET NOT NULL", column);
     alter_later(alteration, validation, "DROP CONSTRAINT %I", REVISION_TEMPORARY_CHECK);
@@ -183,6 +185,7 @@ static void set_not_null(const TableAlteration *alteration, const char *column)
 /* A serial column is described as an identity, but has only a default. */
 static void change_column(const TableAlteration *alteration, const Column *old, const Column *now)
 {
+    const bool converts = old->type.kind != now->type.kind;
     const bool loses_identity = old->identity != IDENTITY_NONE && now->identity == IDENTITY_NONE;
     if (old->generated && !old->stored && !now->generated)
         store_virtual(alteration, old);
@@ -190,13 +193,14 @@ static void change_column(const TableAlteration *alteration, const Column *old, 
         alter(alteration, "ALTER %I DROP EXPRESSION", now->name);
     if (loses_identity)
         alter(alteration, "ALTER %I DROP IDENTITY IF EXISTS", now->name);
-    if (loses_identity || (old->default_kind != DEFAULT_NONE && now->default_kind == DEFAULT_NONE))
+    if (loses_identity ||
+        (old->default_kind != DEFAULT_NONE && (now->default_kind == DEFAULT_NONE || converts)))
         alter(alteration, "ALTER %I DROP DEFAULT", now->name);
     if (old->not_null && !now->not_null)
         alter(alteration, "ALTER %I DROP NOT NULL", now->name);
     if (revision_retypes(old, now))
         retype(alteration, old, now);
-    if (now->default_kind != DEFAULT_NONE && revision_changes_default(old, now)) {
+    if (now->default_kind != DEFAULT_NONE && (converts || revision_changes_default(old, now))) {
         Sql clause = session_sql(alteration->session);
         postgresql_add_default(&clause, now, alteration->arena);
         alter(alteration, "ALTER %I SET%s", now->name, sql_finish(&clause, alteration->arena));

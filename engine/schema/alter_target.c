@@ -168,6 +168,16 @@ static bool takes_default(const SchemaDiff *diff, const ColumnChange *change)
            member_retention(&diff->rows.member) == KEEP_CURRENT;
 }
 
+/* For a column that gets another kind of type. Its old default may not be a value of that type. */
+static void convert_default(const SchemaDiff *diff, const Column *wanted, Column *column)
+{
+    const bool keeps =
+        column->default_kind != DEFAULT_NONE && diff->rows.member.create_target == CREATION_FULL;
+    clear_default(column);
+    if (keeps && wanted->default_kind != DEFAULT_EXPRESSION)
+        revision_copy_default(wanted, column);
+}
+
 /*
  * A default fills the rows that are there. So a column whose value in those rows is known gets that value as
  * its default. Any other keeps its own default only if all rows are loaded again.
@@ -387,7 +397,7 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, bool converts, 
                                                              diff->arena);
     /* The target's own conversion to another kind of type may not give the values that dpr would write. */
     if (wanted.type.kind != column->type.kind) {
-        clear_default(column);
+        convert_default(diff, &wanted, column);
         change->stale = true;
     }
     if (wanted.type.kind != column->type.kind && !(is_number(&wanted.type) && is_number(&column->type)) &&

@@ -21,9 +21,11 @@ static ColumnSource source_of(const SchemaDiff *diff, const char *name)
     ColumnSource origin = {0};
     for (size_t i = 0; column && i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        if (change->was && schema_diff_target_column(diff, diff->to, change->old_name) == column)
+        if (change->was && text_equal_fold(change->old_name, name) &&
+            schema_diff_target_column(diff, diff->to, change->old_name) == column)
             origin.was = change->was;
-        if (change->from && schema_diff_target_column(diff, diff->to, change->name) == column)
+        if (change->from && text_equal_fold(change->name, name) &&
+            schema_diff_target_column(diff, diff->to, change->name) == column)
             origin.from = change->from;
     }
     return origin;

@@ -8,6 +8,8 @@
 #include "engine/schema/elements.h"
 #include "engine/schema/schema_diff.h"
 
+#define UNDEFINED_FUNCTION "42883"
+
 /* Each table's `present` is changed along with the SQL, so that later statements fit the earlier ones. */
 typedef struct Differ {
     Arena *arena;
@@ -111,7 +113,7 @@ static bool replaces_uncarried(const TableMatch *match, const Element *present)
         const char *name = match->present->columns.items[present->position].name;
         const Column *from = find_mapped(match, name)->from;
         return table_column(match->wanted, name)->default_kind == DEFAULT_NONE &&
-               (from->default_kind != DEFAULT_NONE || from->identity != IDENTITY_NONE);
+               (from->default_kind != DEFAULT_NONE || from->identity != IDENTITY_NONE || from->generated);
     }
     const Elements all = table_match_source_elements(match->mapping, match->arena);
     for (size_t i = 0; present->kind != ELEMENT_NOT_NULL && i < all.count; i++) {
@@ -421,17 +423,59 @@ static bool compare_columns(Differ *d, TableMatch *match, Error *error)
 
 /* ---- What only the source has ---- */
 
-/* A first load tries another engine's expression as it is. A query shows whether the target can read it. */
-static bool try_expressions(const Differ *d, const TableMatch *match, const Index *index, const char **why,
+/* The expressions of an index, a check or a default. */
+static TextList list_expressions(const Differ *d, const TableMatch *match, const Element *wanted)
+{
+    const Table *table = match->wanted;
+    TextList expressions = {0};
+    if (wanted->kind == ELEMENT_INDEX) {
+        const Index *index = &table->indexes.items[wanted->position];
+        for (size_t i = 0; i < index->terms.count; i++)
+            if (!index->terms.items[i].column)
+                texts_add(d->arena, &expressions, index->terms.items[i].expression);
+        if (index->where)
+            texts_add(d->arena, &expressions,
+                      arena_format(d->arena, "CASE WHEN %s THEN 1 END", index->where));
+    } else if (wanted->kind == ELEMENT_CHECK) {
+        const Token opening = token_next(
+            token_first(table->checks.items[wanted->position].sql, d->target->dialect->token_rules));
+        texts_add(d->arena, &expressions, token_span(token_next(opening), token_closing(opening), d->arena));
+    } else if (wanted->kind == ELEMENT_DEFAULT && wanted->detail) {
+        texts_add(d->arena, &expressions, table->columns.items[wanted->position].default_sql);
+    }
+    return expressions;
+}
+
+static bool lacks_prerequisite(const Differ *d, const TableMatch *match, bool *lacks, Error *error)
+{
+    TextList needed = {0};
+    for (size_t i = 0; i < match->wanted->prerequisites.count; i++) {
+        const Prerequisite *each = &match->wanted->prerequisites.items[i];
+        if (each->unless && !ddl_list_step(d->target, &(Step){.sql = each->sql, .unless = each->unless},
+                                           d->arena, &(TextList){0}, &needed, error))
+            return false;
+    }
+    *lacks = needed.count > 0;
+    return true;
+}
+
+/*
+ * A first load tries each expression as it is, and a query shows whether the target can read it. Within one
+ * engine, only a function that dpr does not carry can be in the way.
+ */
+static bool try_expressions(const Differ *d, const TableMatch *match, const Element *wanted, const char **why,
                             Error *error)
 {
+    const TextList expressions = list_expressions(d, match, wanted);
+    const bool same_engine = d->source->dialect == d->target->dialect;
+    bool is_prepared_later = false;
+    if (expressions.count > 0 && !lacks_prerequisite(d, match, &is_prepared_later, error))
+        return false;
+    if (expressions.count == 0 || is_prepared_later)
+        return true;
     Sql sql = session_sql(d->target);
     Rows rows;
-    sql_add(&sql, "SELECT 1");
-    for (size_t i = 0; i < index->terms.count; i++)
-        if (!index->terms.items[i].column)
-            sql_add(&sql, ", (%s)", index->terms.items[i].expression);
-    sql_add(&sql, " FROM (SELECT ");
+    sql_add(&sql, "SELECT (%s) FROM (SELECT ", texts_join(d->arena, &expressions, "), ("));
     for (size_t i = 0; i < match->wanted->columns.count; i++) {
         const Column *column = &match->wanted->columns.items[i];
         if (column->type.is_hint)
@@ -439,12 +483,12 @@ static bool try_expressions(const Differ *d, const TableMatch *match, const Inde
         else
             sql_add_item(&sql, i, ", ", "CAST(NULL AS %s) AS %I", column->declared, column->name);
     }
-    sql_add(&sql, ") AS t WHERE %s", index->where ? index->where : "1 = 1");
-    if (session_query(d->target, d->arena, &rows, error, "%s", sql_finish(&sql, d->arena)))
+    if (session_query(d->target, d->arena, &rows, error, "%s) AS t WHERE 1 = 0", sql_finish(&sql, d->arena)))
         return true;
-    if (!error_is_bad_statement(error))
+    if (error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED)
         return false;
-    *why = "the target cannot read its expression";
+    if (!same_engine || text_equal(error->sqlstate, UNDEFINED_FUNCTION))
+        *why = "the target cannot have its expression";
     error_clear(error);
     return true;
 }
@@ -493,8 +537,7 @@ static bool find_obstacle(const Differ *d, const TableMatch *match, const Elemen
     *why = NULL;
     if (wanted->kind == ELEMENT_FOREIGN_KEY)
         return try_foreign_key(d, match, wanted, why, error);
-    return wanted->kind != ELEMENT_INDEX || !wanted->operands || d->source->dialect == d->target->dialect ||
-           try_expressions(d, match, &match->wanted->indexes.items[wanted->position], why, error);
+    return try_expressions(d, match, wanted, why, error);
 }
 
 static void note_obstacle(const Differ *d, const TableMatch *match, const Element *wanted, const char *why)

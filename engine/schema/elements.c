@@ -334,6 +334,12 @@ Elements table_match_source_elements(const Mapping *mapping, Arena *arena)
     return list_elements((Lister){mapping, &(Lineage){0}, mapping->from, true, arena, {0}}, mapping->from);
 }
 
+const char *table_match_column_key(const TableMatch *match, const char *name)
+{
+    return column_key(&(Lister){.mapping = match->mapping, .lineage = &match->lineage, .arena = match->arena},
+                      name);
+}
+
 /* ---- The two tables ---- */
 
 WriteSet *table_match_job(const Context *ctx, Mappings mappings, Arena *arena)
@@ -534,6 +540,8 @@ bool table_match_is_too_long(const TableMatch *match, const Column *present)
 void table_match_retype(const TableMatch *match, const Column *wanted, Table *revised)
 {
     Column *column = &revised->columns.items[table_column_index(revised, wanted->name)];
+    if (column->type.kind != wanted->type.kind && column->default_kind != DEFAULT_NONE)
+        revision_copy_default(wanted, column);
     column->type = wanted->type;
     column->declared = wanted->declared;
     column->base_type = wanted->base_type;
@@ -549,13 +557,9 @@ static void add_to_column(const Element *wanted, const Column *from, Table *revi
     if (wanted->kind == ELEMENT_NOT_NULL) {
         column->not_null = true;
         column->not_null_sql = from->not_null_sql;
-        return;
+    } else {
+        revision_copy_default(from, column);
     }
-    column->default_kind = from->default_kind;
-    column->default_sql = from->default_sql;
-    column->default_value = from->default_value;
-    column->default_is_local = from->default_is_local;
-    column->default_dropped_digits = from->default_dropped_digits;
 }
 
 static bool has_index_named(const Table *table, const char *name)

@@ -68,6 +68,8 @@ MUST_CHECK bool table_match_design(const WriteSet *job, size_t index, const Type
 void table_match_set_present(TableMatch *match, Table *present);
 /* Describes the target table, and sets it as the present one. */
 MUST_CHECK bool table_match_describe(TableMatch *match, Error *error);
+/* What stands for a column of the target in the texts of elements. */
+const char *table_match_column_key(const TableMatch *match, const char *name);
 /* The elements of the source's own table. */
 Elements table_match_source_elements(const Mapping *mapping, Arena *arena);
 

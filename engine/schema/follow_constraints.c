@@ -15,7 +15,7 @@ typedef enum EntryState {
     ENTRY_DONE = 'D',
     ENTRY_NOT_VALID = 'V', /* done, while older rows of the source may break it */
     ENTRY_PENDING = 'P',   /* the target may or may not have it */
-    ENTRY_NOTE = 'N'       /* no element, but something that was reported as not carried */
+    ENTRY_NOTE = 'N'       /* no element, but a column, or something that was reported as not carried */
 } EntryState;
 
 typedef struct Entry {
@@ -23,7 +23,7 @@ typedef struct Entry {
     ElementKind kind;
     const char *identity; /* a hash of the whole element */
     const char *outline;  /* a hash of its outline */
-    const char *name;     /* or NULL */
+    const char *name;     /* or NULL. For an index without one, its columns: see name_by_columns(). */
 } Entry;
 
 typedef struct Followed {
@@ -88,7 +88,7 @@ typedef struct Work {
     const PlannedTable *planned;
     TableMatch match;
     Followed earlier;
-    Followed now;     /* an entry for each wanted element, in their order, and then for each note */
+    Followed now;     /* an entry for each wanted element, in their order, and then the notes */
     Followed pending; /* as it stands while the DDL runs */
     TextList added;
     TextList dropped;
@@ -176,6 +176,23 @@ static bool is_not_valid(const TableMatch *match, const Element *element)
     return element->not_valid;
 }
 
+/* An index is known by this even after the source has dropped its columns, which changes its outline. */
+static const char *name_by_columns(const Index *index, Arena *arena)
+{
+    const TextList columns = index_columns(index, arena);
+    return arena_format(arena, "(%s)", texts_join(arena, &columns, ","));
+}
+
+static bool has_own_name(const Entry *entry)
+{
+    return entry->name && *entry->name != '(';
+}
+
+static const char *hash_column(const TableMatch *match, const char *name)
+{
+    return hash(arena_format(match->arena, "column %s", table_match_column_key(match, name)), match->arena);
+}
+
 static void list_entries(Work *work, Arena *arena)
 {
     const TableMatch *match = &work->match;
@@ -186,8 +203,15 @@ static void list_entries(Work *work, Arena *arena)
                                          element->outline, element->native ? element->native : ""),
                             arena),
                        hash(element->outline, arena), element->name};
+        if (element->kind == ELEMENT_INDEX && !element->name)
+            entry.name = name_by_columns(&match->stored->indexes.items[element->position], arena);
         *LIST_PUSH(arena, work->now) = entry;
     }
+    for (size_t i = 0; i < match->wanted->columns.count; i++)
+        *LIST_PUSH(arena, work->now) =
+            (Entry){.state = ENTRY_NOTE,
+                    .identity = hash_column(match, match->wanted->columns.items[i].name),
+                    .outline = "0"};
     for (size_t i = 0; i < match->notes.count; i++)
         *LIST_PUSH(arena, work->now) =
             (Entry){.state = ENTRY_NOTE, .identity = hash(match->notes.items[i], arena), .outline = "0"};
@@ -200,6 +224,8 @@ static Followed merge_records(const Work *work, bool is_done, Arena *arena)
     for (size_t i = 0; i < work->earlier.count; i++) {
         Entry entry = work->earlier.items[i];
         const Entry *now = find_entry(&work->now, entry.identity);
+        if (now && !has_own_name(&entry) && !has_own_name(now))
+            entry.name = now->name;
         if (is_done && now)
             entry.state = now->state;
         else if (entry.state != ENTRY_NOTE && (!now || now->state != entry.state))
@@ -293,18 +319,38 @@ static bool is_in_question(const Work *work, const Element *present)
 {
     const TableMatch *match = &work->match;
     const char *outline = hash(present->outline, match->arena);
+    const char *columns =
+        present->kind == ELEMENT_INDEX && present->restricts
+            ? name_by_columns(&match->present->indexes.items[present->position], match->arena)
+            : NULL;
     for (size_t i = 0; i < work->pending.count; i++) {
         const Entry *entry = &work->pending.items[i];
         if (entry->state != ENTRY_PENDING || entry->kind != present->kind)
             continue;
         const Entry *now = find_entry(&work->now, entry->identity);
         const bool is_alike = text_equal(entry->outline, outline);
-        if (now                            ? is_alike && now->state == ENTRY_NOT_VALID
-            : entry->name && present->name ? element_names_agree(match, entry->name, present->name)
-                                           : is_alike)
+        if (now ? is_alike && now->state == ENTRY_NOT_VALID
+            : has_own_name(entry) && present->name
+                ? element_names_agree(match, entry->name, present->name)
+                : is_alike || (columns && text_equal_fold(entry->name, columns)))
             return true;
     }
     return false;
+}
+
+/* A column that dpr has just added may have the default that filled its rows, which no entry tells of. */
+static bool is_default_of_new_column(const Work *work, const Element *present)
+{
+    const TableMatch *match = &work->match;
+    const char *name =
+        present->kind == ELEMENT_DEFAULT ? match->present->columns.items[present->position].name : NULL;
+    bool knows_columns = false;
+    if (!name || !table_column(match->wanted, name) || find_entry(&work->earlier, hash_column(match, name)))
+        return false;
+    for (size_t i = 0; !knows_columns && i < match->wanted->columns.count; i++)
+        knows_columns =
+            find_entry(&work->earlier, hash_column(match, match->wanted->columns.items[i].name)) != NULL;
+    return knows_columns;
 }
 
 /* Two conditions can differ only in their parentheses, so a new one must be spelled exactly as the old. */
@@ -313,7 +359,7 @@ static bool is_obsolete(const Work *work, const Element *present)
     const TableMatch *match = &work->match;
     if (present->kind == ELEMENT_CHECK && text_equal(present->name, REVISION_TEMPORARY_CHECK))
         return true;
-    if (!is_in_question(work, present))
+    if (!is_in_question(work, present) && !is_default_of_new_column(work, present))
         return false;
     if (present->kind == ELEMENT_NOT_NULL)
         return !element_is_wanted(match, present);
@@ -586,12 +632,15 @@ static bool add_element(Work *work, const Element *wanted, Error *error)
     } else if (!why && ddl.statements.count == 0) {
         why = "the target's engine has no such thing";
     }
-    if (why)
+    if (ddl.statements.count > 0 && !table_match_describe(match, error))
+        return false;
+    /* Another Apply may have been faster, or the server may have finished the statement of a killed one. */
+    if (why && match->present && element_is_missing(match, wanted))
         log_warning(ddl.target->log, MSG_NOT_CARRIED, "%s: %s is not carried: %s%s", match->mapping->label,
                     wanted->label, why, text_ends_fold(why, ".") ? "" : ".");
-    else
+    else if (!why)
         texts_add(match->arena, &work->added, wanted->label);
-    return ddl.statements.count == 0 || table_match_describe(match, error);
+    return true;
 }
 
 static bool add_elements(Work *work, bool foreign_keys, Error *error)

@@ -286,15 +286,16 @@ static LackingMember find_lacking(const SetRow *set, const char *control, const 
     const char *target = arena_format(arena, "%s.%s", as_typed(arena, member->target.schema),
                                       as_typed(arena, member->target.name));
     const char *words = arena_format(arena, "member alter %s", text_shell_word(arena, target));
+    const char *alters = member->create_target == CREATION_NONE ? " --alter-target" : "";
     const char *option = member->structure == STRUCTURE_REPLICA
-                             ? "--columns '*ALL'"
-                             : arena_format(arena, "--add --columns %s",
-                                            text_shell_word(arena, texts_join(arena, &typed, ",")));
+                             ? arena_format(arena, "--columns '*ALL'%s && %s", alters,
+                                            command_for_set("set refresh", set, control, arena))
+                             : arena_format(arena, "--add --columns %s%s",
+                                            text_shell_word(arena, texts_join(arena, &typed, ",")), alters);
     return (LackingMember){arena_format(arena, "the member %s lacks its source's column%s %s",
                                         member->target.name, text_plural((int64_t)names.count),
                                         texts_join(arena, &names, ", ")),
-                           arena_format(arena, "%s %s%s", command_for_set(words, set, control, arena), option,
-                                        member->create_target == CREATION_NONE ? " --alter-target" : "")};
+                           arena_format(arena, "%s %s", command_for_set(words, set, control, arena), option)};
 }
 
 static void warn(const Subscription *subscription, const LackingMember *lacking, Arena *arena)

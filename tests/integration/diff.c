@@ -88,6 +88,19 @@ SCENARIO(a_new_copy_has_no_difference, ANY, ANY)
     assert_string_equal(dpr(DONE, "diff", "--qual", "Q", "--control", target->name)->out, "");
 }
 
+SCENARIO(what_a_first_load_makes_in_another_form_is_no_difference, SERVERS, NONE)
+{
+    target = new_database(source->engine, "mirror");
+    sql(source,
+        is(source, &mariadb_engine)
+            ? "CREATE TABLE t (ratio float DEFAULT 1.2345678, born TIMESTAMP(6) AS ROW START,"
+              " died TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (born, died)) WITH SYSTEM VERSIONING"
+            : "CREATE FUNCTION as_owner() RETURNS integer SECURITY DEFINER LANGUAGE sql AS 'SELECT 1';"
+              "CREATE TABLE t (n integer DEFAULT as_owner() CHECK (n >= as_owner()))");
+    copy_with(NULL);
+    assert_no_difference();
+}
+
 SCENARIO(the_printed_sql_closes_every_difference, ANY, ANY)
 {
     create_varied_tables();

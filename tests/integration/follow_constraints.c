@@ -144,6 +144,37 @@ SCENARIO(what_the_operator_has_done_at_the_target_stays, SERVERS, ANY)
     assert_non_null(try_sql(target, "INSERT INTO part (id, c) VALUES (2, 1)"));
 }
 
+SCENARIO(defaults_follow_new_and_retyped_columns, SERVERS, ANY)
+{
+    sql(source,
+        "CREATE TABLE part (id integer PRIMARY KEY, n integer DEFAULT 1); INSERT INTO part VALUES (1, 5)");
+    replicate();
+    sql(source, "ALTER TABLE part ADD a integer NOT NULL DEFAULT 3, ADD b integer DEFAULT 3");
+    sql(source, "ALTER TABLE part ALTER a DROP DEFAULT, ALTER b SET DEFAULT 4");
+    apply_once(DONE);
+    assert_same_tables(source, target);
+    assert_no_difference();
+    sql(source, is(source, &mariadb_engine) ? "ALTER TABLE part MODIFY n varchar(9) DEFAULT '1'"
+                                            : "ALTER TABLE part ALTER n TYPE text");
+    apply_once(DONE);
+    sql(target, "INSERT INTO part (id, a) VALUES (2, 0)");
+    assert_rows(target, "SELECT n, b FROM part WHERE id = 2", "1|4");
+}
+
+SCENARIO(a_dropped_column_leaves_no_key_for_its_successor, SQLITE, ANY)
+{
+    sql(source, "CREATE TABLE part (id integer PRIMARY KEY, a integer UNIQUE); INSERT INTO part VALUES (1, "
+                "1), (2, 2)");
+    replicate();
+    sql(source,
+        "BEGIN; CREATE TABLE new_part (id integer PRIMARY KEY); INSERT INTO new_part SELECT id FROM part;"
+        "DROP TABLE part; ALTER TABLE new_part RENAME TO part; COMMIT");
+    apply_once(DONE);
+    sql(source, "ALTER TABLE part ADD a integer DEFAULT 3");
+    apply_once(DONE);
+    assert_same_tables(source, target);
+}
+
 SCENARIO(what_is_not_valid_yet_waits_for_its_validation, POSTGRESQL, ANY)
 {
     create_parts();
@@ -202,6 +233,16 @@ SCENARIO(a_new_foreign_key_gets_columns_that_can_be_joined, POSTGRESQL, ANY)
     assert_rejects(target, "UPDATE part SET kind = 2", "foreign key");
     assert_rejects(target, "UPDATE part SET code = 'b'", "foreign key");
     assert_no_difference();
+}
+
+SCENARIO(a_composite_value_with_a_null_in_it_is_not_null, POSTGRESQL, POSTGRESQL)
+{
+    sql(source, "CREATE TYPE pair AS (a integer, b integer); CREATE TABLE t (id integer PRIMARY KEY, p pair);"
+                "INSERT INTO t VALUES (1, (1, NULL))");
+    replicate();
+    sql(source, "ALTER TABLE t ALTER p SET NOT NULL");
+    cycle();
+    assert_rejects(target, "UPDATE t SET p = NULL", "not-null");
 }
 
 /* The function makes each index build and each validation at the target wait for an advisory lock. */

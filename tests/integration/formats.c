@@ -119,8 +119,6 @@ static void follow_index_and_column(void)
     sql(source, "CREATE UNIQUE INDEX one_label ON item (label)");
     assert_mentions(dpr(DONE, "apply", "Q", "--once")->err, "now has the unique index one_label");
     dpr(DONE, "diff", "hq", "branch", "item");
-    if (source->engine == &mariadb_engine)
-        return;
     sql(source, "ALTER TABLE item ADD COLUMN size integer");
     assert_mentions(dpr(DONE, "apply", "Q", "--once")->err, "item_history lacks its source's column size");
     assert_mentions(dpr(DONE, "status")->out, "item_history lacks its source's column size");

@@ -162,8 +162,8 @@ static void note_master_change(ConflictState *state, const Pair *pair, int64_t i
     const Operation operation = !from.exists ? OPERATION_INSERT
                                 : to.exists  ? OPERATION_UPDATE
                                              : OPERATION_DELETE;
-    const Image images[] = {{{number, number}, number, operation, MINUS, values_of(id, from, arena)},
-                            {{number, number}, number, operation, PLUS, values_of(id, to, arena)}};
+    const Image images[] = {{{number, number}, number, operation, MINUS, values_of(id, from, arena), false},
+                            {{number, number}, number, operation, PLUS, values_of(id, to, arena), false}};
     for (size_t i = 0; i < (twice ? 4 : 2); i++)
         if (images[i % 2].row)
             assert_ok(conflict_note_master_change(state, pair, &images[i % 2], twice, unit_error));

@@ -80,7 +80,8 @@ static void add_image(Operation operation, Sign sign, size_t key, int64_t value)
     row[ID] = value_integer((int64_t)key);
     row[VALUE] = value_integer(value);
     row[LAST_UNIT] = value_integer(history.pos.unit);
-    *LIST_PUSH(unit_arena, history.images) = (Image){history.pos, history.pos.sequence, operation, sign, row};
+    *LIST_PUSH(unit_arena, history.images) =
+        (Image){history.pos, history.pos.sequence, operation, sign, row, false};
 }
 
 static void change_row(int64_t *rows)

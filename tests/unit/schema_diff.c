@@ -130,7 +130,7 @@ static bool find_diff(Session *session, const char *earlier, const char *now, Sc
     return schema_diff_find(diff,
                             (Registered){&(Registration){.source = source, .structure = STRUCTURE_USER_TABLE},
                                          &(RegistrationExt){.lineage = now}},
-                            unit_error);
+                            NO_NUMBER, unit_error);
 }
 
 static void assert_diff(Session *session, const ModelTable *earlier, const char *earlier_lineage,
