@@ -21,7 +21,7 @@ create_wide_table() {
         ;;
     *) sql "$2" "CREATE TABLE big ($definition, mood text)" ;;
     esac
-    sql "$2" "INSERT INTO big $numbers SELECT n, 0, 'code', n % 100, 'calm' FROM s"
+    sql "$2" "INSERT INTO big $numbers SELECT n, -n, 'c' || (n % 1000), n % 100, 'calm' FROM s"
 }
 
 # Prints "NAME|STATEMENT" for each change that the engine has.
