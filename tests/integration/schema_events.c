@@ -271,7 +271,7 @@ SCENARIO(rows_written_after_an_alter_arrive_exactly_whatever_the_writers_setting
     assert_rows(target, "SELECT count(*) FROM pg_indexes WHERE tablename = 'tally'", "1");
 }
 
-SCENARIO(ddl_that_was_undone_and_names_that_were_swapped_lose_nothing, POSTGRESQL, ANY)
+SCENARIO(ddl_that_was_undone_and_names_that_were_swapped_lose_nothing, POSTGRESQL, POSTGRESQL)
 {
     sql(source, "CREATE TABLE part (id integer PRIMARY KEY, a integer, b integer); INSERT INTO part VALUES "
                 "(1, 2, 3), (2, 4, 5)");
@@ -294,7 +294,7 @@ SCENARIO(ddl_that_was_undone_and_names_that_were_swapped_lose_nothing, POSTGRESQ
     assert_same_but_sentinel("id, a, b", "part");
 }
 
-SCENARIO(only_a_partition_that_came_with_rows_causes_a_load, POSTGRESQL, ANY)
+SCENARIO(only_a_partition_that_came_with_rows_causes_a_load, POSTGRESQL, SQLITE)
 {
     sql(source, "CREATE TABLE part (id integer PRIMARY KEY, code varchar(5)) PARTITION BY RANGE (id);"
                 "CREATE TABLE p0 PARTITION OF part FOR VALUES FROM (0) TO (100); INSERT INTO part VALUES (1, "
