@@ -200,6 +200,7 @@ typedef struct SchemaOps {
     bool finishes_first;
     /* A column that a foreign key's action sets may have no check. */
     bool checks_exclude_key_actions;
+    bool sets_only_nullable;      /* no foreign key may SET NULL on a column that is NOT NULL */
     bool names_indexes_per_table; /* an index's name need only be unique within its table */
     /* The numbers or times at the two ends of a foreign key must have the same size. */
     bool joins_equal_types_only;

@@ -172,6 +172,7 @@ const SchemaOps mariadb_schema = {
     .try_advisory_lock = mariadb_claim,
     .finishes_first = true,
     .checks_exclude_key_actions = true,
+    .sets_only_nullable = true,
     .names_indexes_per_table = true,
     .joins_equal_types_only = true,
     .system_columns =

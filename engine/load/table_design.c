@@ -549,6 +549,14 @@ static void drop_own_clauses(const TableDesigner *d, const ForeignKey *from, For
         key->on_delete = ACTION_NONE;
         key->deferrable = true;
     }
+    /* Such an action always fails at the source, which is what no action does too. */
+    for (size_t i = 0; d->write_set->target->dialect->schema->sets_only_nullable && i < key->columns.count;
+         i++) {
+        if (!table_column(d->table, key->columns.items[i])->not_null)
+            continue;
+        key->on_delete = key->on_delete == ACTION_SET_NULL ? ACTION_NONE : key->on_delete;
+        key->on_update = key->on_update == ACTION_SET_NULL ? ACTION_NONE : key->on_update;
+    }
     key->match_full = key->not_valid = false;
     key->set_columns = (TextList){0};
 }

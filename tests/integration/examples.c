@@ -208,6 +208,7 @@ static void run_page(const char *page)
     PAGE(the_page_on_auditing, "docs/audit.md", POSTGRESQL)                                                  \
     PAGE(the_page_on_working_offline, "docs/offline.md", POSTGRESQL)                                         \
     PAGE(the_page_on_types, "docs/types.md", POSTGRESQL)                                                     \
+    PAGE(the_page_on_translation, "docs/translation.md", POSTGRESQL)                                         \
     PAGE(the_page_on_copy_jobs, "docs/copy.md", POSTGRESQL)                                                  \
     PAGE(the_page_on_comparing_schemas, "docs/diff.md", SQLITE)                                              \
     PAGE(the_page_on_recovery, "docs/recovery.md", SQLITE)                                                   \

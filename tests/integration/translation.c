@@ -47,7 +47,8 @@ static const char postgresql_shop[] =
     " active boolean NOT NULL DEFAULT true, token uuid DEFAULT gen_random_uuid(),"
     " card text DEFAULT 'c' || '-' || 1, due date DEFAULT CURRENT_DATE + 7);"
     "CREATE UNIQUE INDEX one_email ON customer (lower(email));"
-    "CREATE TABLE rental (id integer PRIMARY KEY, film bigint REFERENCES film, taken date, back date,"
+    "CREATE TABLE rental (id integer PRIMARY KEY, film bigint NOT NULL REFERENCES film ON DELETE SET NULL, "
+    "taken date, back date,"
     " CHECK (back >= taken));"
     "CREATE UNIQUE INDEX out_once ON rental (film) WHERE back IS NULL";
 
@@ -94,6 +95,7 @@ static const struct {
     {"INSERT INTO language VALUES (2, 'French')", true},
     {"INSERT INTO film (id, title, language) VALUES (3, 'Gamma', 2)", true},
     {"UPDATE film SET language = 9", false},
+    {"DELETE FROM film WHERE id = 1", false},
     {"UPDATE film SET title = '  '", false},
     {"UPDATE film SET rating = 'X'", false},
     {"UPDATE film SET rating = 'PG', made = 1901, days = 255, rate = 49.99 WHERE id = 1", true},
