@@ -43,14 +43,14 @@ for _ in {1..20}; do
     "${as_owner[@]}" "$program" settings.ini >>log 2>&1 </dev/null &
     pooler=$!
     while kill -0 "$pooler" 2>/dev/null; do
-        if grep -q 'process up' log; then
-            echo "$port $program"
-            cat >/dev/null
-            exit
-        fi
+        ! grep -q 'process up' log || break 2
         sleep 0.01
     done
     pooler=
 done
-tail -n 50 log >&2
-exit 1
+if [ -z "$pooler" ]; then
+    tail -n 50 log >&2
+    exit 1
+fi
+echo "$port $program"
+cat >/dev/null
