@@ -14,7 +14,7 @@
 #define BLIND_LIMIT (600 * MILLISECOND)
 #define RECONNECT_INTERVAL (2 * SECOND)
 /* How long a look may wait for a connection of a pool. */
-#define POOL_LIMIT (500 * MILLISECOND)
+#define POOL_LIMIT (300 * MILLISECOND)
 #define FIRST_PAUSE (20 * MILLISECOND)
 #define LONGEST_PAUSE (2 * SECOND)
 
