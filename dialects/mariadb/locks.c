@@ -37,8 +37,8 @@ static bool should_queue(Session *session, int64_t refused_for)
     int64_t long_ones = 0;
     if (!session_query_integer(
             session, &long_ones, &unknown,
-            "SET STATEMENT time_zone = 'SYSTEM' FOR SELECT count(*) FROM information_schema.INNODB_TRX"
-            " WHERE trx_started < now() - INTERVAL 2 SECOND"))
+            "SELECT count(*) FROM information_schema.INNODB_TRX"
+            " WHERE trx_started < convert_tz(now(), @@time_zone, 'SYSTEM') - INTERVAL 2 SECOND"))
         error_clear(&unknown);
     return long_ones == 0;
 }
@@ -183,6 +183,7 @@ bool mariadb_end_sessions(Session *session, int64_t mark, Error *error)
 /*
  * No login sees metadata locks without a plugin. But a statement that waits for one keeps new readers of its
  * table out, so a query that opens the tables and may not wait finds that there is one, with no privilege.
+ * It is wrapped in DO, because the driver misreads any rows that follow SET STATEMENT.
  *
  * The process list then tells who it may be. It does not name the table, and without PROCESS it shows only
  * the login's own sessions. Those that have waited longest come first, and mere queries and writes are left
@@ -199,7 +200,7 @@ static bool find_waiters(Session *session, int64_t mark, const TextList *reads, 
     for (size_t i = 0; i < reads->count; i++)
         sql_add(&opens, " AND EXISTS (SELECT 1 FROM %s\n)", reads->items[i]);
     if (session_query(session, arena, &rows, error,
-                      "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM dual WHERE 0%s",
+                      "SET STATEMENT lock_wait_timeout = 0 FOR DO (SELECT 1 FROM dual WHERE 0%s)",
                       sql_finish(&opens, arena)))
         return true;
     if (error->kind != ERROR_BUSY)

@@ -57,6 +57,20 @@ static Process *held_at_a_gate(Process *process)
     return process;
 }
 
+/* Returns when dpr has looked for waiting statements twice more, and has found none. */
+static void let_it_look(Process *process)
+{
+    const char *looks =
+        is_postgresql()
+            ? "SELECT max(query_start) FROM pg_stat_activity WHERE application_name ~ '^dpr' AND query ~ "
+              "'pg_blocking_pids'"
+            : "SELECT VARIABLE_VALUE FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME = 'COM_DO'";
+    for (int i = 0; i < 2; i++) {
+        const char *before = query(source, looks);
+        while_running(process, !yields(source, looks, before));
+    }
+}
+
 static void lock_items(void)
 {
     sql(source, is_postgresql() ? "BEGIN; LOCK TABLE item; COMMIT" : "LOCK TABLES item WRITE; UNLOCK TABLES");
@@ -133,6 +147,7 @@ SCENARIO(a_repair_gives_way, SERVERS, ANY)
     change_items();
     close_gate(25);
     Process *repair = held_at_a_gate(dpr_in_background(VERIFY_SET, "--repair"));
+    let_it_look(repair);
     lock_items();
     open_gate(25);
     assert_finds_the_damage(finish(repair, DONE));
