@@ -94,7 +94,7 @@ static bool was_rebuilt(const Alteration *alteration, const Table *changes, cons
 
 static bool has_room(const Alteration *alteration, const Table *changes)
 {
-    size_t width = changes->columns.count + 1;
+    size_t width = changes->columns.count + !table_column(changes, SQLITE_ROWID_COLUMN);
     for (size_t i = 0; i < alteration->columns.count; i++)
         width += alteration->columns.items[i].was ? 0 : 2;
     return width <= MOST_COLUMNS;

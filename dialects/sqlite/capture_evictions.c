@@ -245,7 +245,7 @@ static const char *same_row(const EvictionBuilder *e, TextList left, TextList ri
 {
     const Index *key = e->b->rowid ? NULL : sqlite_primary_key(e->table);
     Sql sql = session_sql(e->session);
-    for (size_t i = 0; i < left.count; i++) {
+    for (size_t i = 0; i < left.count && i < right.count; i++) {
         sql_add_item(&sql, i, " AND ", "%s = %s", left.items[i], right.items[i]);
         if (key && key->terms.items[i].collation)
             sql_add(&sql, " COLLATE %s", key->terms.items[i].collation);

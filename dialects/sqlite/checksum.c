@@ -280,20 +280,19 @@ bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *c
     }
     const TextList after = row_terms(session, checksum, &afters, arena);
     const TextList before = row_terms(session, checksum, &befores, arena);
+    const char *has_after = in_range(session, range, &afters, arena);
+    const char *has_before = in_range(session, range, &befores, arena);
     Sql sql = session_sql(session);
     for (size_t i = 0; i < after.count; i++)
-        sql_add_item(&sql, i, ", ",
-                     "sum(CASE WHEN IBMSNAP_AFTER THEN IBMSNAP_AFTER * %s ELSE 0 END - CASE WHEN "
-                     "IBMSNAP_BEFORE THEN %s ELSE 0 END)",
-                     after.items[i], before.items[i]);
+        sql_add_item(
+            &sql, i, ", ",
+            "sum(CASE WHEN %s THEN %s * CASE t.IBMSNAP_OPERATION WHEN 'D' THEN -1 ELSE 1 END ELSE 0 END"
+            " - CASE WHEN t.IBMSNAP_OPERATION = 'U' AND %s THEN %s ELSE 0 END)",
+            has_after, after.items[i], has_before, before.items[i]);
     return session_query(session, arena, sums, error,
-                         "SELECT %s FROM (SELECT *, %s * CASE IBMSNAP_OPERATION WHEN 'D' THEN -1 WHEN 'G' "
-                         "THEN 0 ELSE 1 END AS IBMSNAP_AFTER,"
-                         " %s AND IBMSNAP_OPERATION = 'U' AS IBMSNAP_BEFORE FROM %T AS t"
-                         " WHERE IBMSNAP_INTENTSEQ > %q AND IBMSNAP_INTENTSEQ <= %q) AS t",
-                         sql_finish(&sql, arena),
-                         arena_format(arena, "(%s)", in_range(session, range, &afters, arena)),
-                         in_range(session, range, &befores, arena), changes, numbers.after, numbers.through);
+                         "SELECT %s FROM %T AS t WHERE t.IBMSNAP_INTENTSEQ > %q AND t.IBMSNAP_INTENTSEQ <= %q"
+                         " AND t.IBMSNAP_OPERATION <> 'G'",
+                         sql_finish(&sql, arena), changes, numbers.after, numbers.through);
 }
 
 bool sqlite_sum_table(Session *session, const Name *table, const TextList *columns, const Checksum *checksum,

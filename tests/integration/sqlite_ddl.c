@@ -238,6 +238,20 @@ SCENARIO(a_follower_takes_migrations_as_they_come, SQLITE, SQLITE)
     await_in_step(follower);
 }
 
+/* A change table has two columns for each, and SQLite allows 2000. */
+SCENARIO(the_widest_table_is_captured_and_can_lose_a_column, SQLITE, SQLITE)
+{
+    Builder *columns = builder_open();
+    for (int i = 1; i < 997; i++)
+        fprintf(columns->out, ", c%d", i);
+    sql(source, text("CREATE TABLE wide (id INTEGER PRIMARY KEY%s); INSERT INTO wide (id) VALUES (1)",
+                     builder_close(columns)));
+    replicate();
+    sql(source, "UPDATE wide SET c1 = x'01', c996 = 2");
+    cycle();
+    sql(source, "ALTER TABLE wide DROP c2; UPDATE wide SET c996 = 3");
+}
+
 /* ---- Histories ---- */
 
 SCENARIO(a_history_keeps_its_events_through_ddl, SQLITE, ANY)
