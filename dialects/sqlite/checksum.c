@@ -268,6 +268,18 @@ static const char *in_range(const Session *session, const KeyRange *range, const
                        : arena_format(arena, "%s > %s COLLATE BINARY", value, range->low);
 }
 
+/*
+ * SQLite compares each aggregate of a query with all earlier ones, from the left. A different number at the
+ * start of each keeps that from taking seconds for a wide table.
+ */
+static const char *select_sums(const Session *session, const TextList *terms, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    for (size_t i = 0; i < terms->count; i++)
+        sql_add_item(&sql, i, ", ", "sum(%z * 0 + %s)", i, terms->items[i]);
+    return sql_finish(&sql, arena);
+}
+
 /* A deleted row is stored in the after images. */
 bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *checksum, Range numbers,
                         const KeyRange *range, Arena *arena, Rows *sums, Error *error)
@@ -282,25 +294,27 @@ bool sqlite_sum_changes(Session *session, const Name *changes, const Checksum *c
     const TextList before = row_terms(session, checksum, &befores, arena);
     const char *has_after = in_range(session, range, &afters, arena);
     const char *has_before = in_range(session, range, &befores, arena);
-    Sql sql = session_sql(session);
+    TextList terms = {0};
     for (size_t i = 0; i < after.count; i++)
-        sql_add_item(
-            &sql, i, ", ",
-            "sum(CASE WHEN %s THEN %s * CASE t.IBMSNAP_OPERATION WHEN 'D' THEN -1 ELSE 1 END ELSE 0 END"
-            " - CASE WHEN t.IBMSNAP_OPERATION = 'U' AND %s THEN %s ELSE 0 END)",
-            has_after, after.items[i], has_before, before.items[i]);
+        texts_add(
+            arena, &terms,
+            arena_format(
+                arena,
+                "(CASE WHEN %s THEN %s * CASE t.IBMSNAP_OPERATION WHEN 'D' THEN -1 ELSE 1 END ELSE 0 END"
+                " - CASE WHEN t.IBMSNAP_OPERATION = 'U' AND %s THEN %s ELSE 0 END)",
+                has_after, after.items[i], has_before, before.items[i]));
     return session_query(session, arena, sums, error,
                          "SELECT %s FROM %T AS t WHERE t.IBMSNAP_INTENTSEQ > %q AND t.IBMSNAP_INTENTSEQ <= %q"
                          " AND t.IBMSNAP_OPERATION <> 'G'",
-                         sql_finish(&sql, arena), changes, numbers.after, numbers.through);
+                         select_sums(session, &terms, arena), changes, numbers.after, numbers.through);
 }
 
 bool sqlite_sum_table(Session *session, const Name *table, const TextList *columns, const Checksum *checksum,
                       const KeyRange *range, Arena *arena, Rows *sums, Error *error)
 {
     const TextList terms = row_terms(session, checksum, columns, arena);
-    return session_query(session, arena, sums, error, "SELECT sum(%s) FROM %T AS t WHERE %s",
-                         texts_join(arena, &terms, "), sum("), table,
+    return session_query(session, arena, sums, error, "SELECT %s FROM %T AS t WHERE %s",
+                         select_sums(session, &terms, arena), table,
                          in_range(session, range, columns, arena));
 }
 
