@@ -12,6 +12,8 @@
 #include "engine/sql/naming.h"
 #include "engine/write/write_set.h"
 
+#include <string.h>
+
 #define TEMPORARY_PREFIX "dpr_renaming_"
 
 static bool describe_again(SchemaDiff *diff, const DdlRunner *ddl, Error *error)
@@ -69,6 +71,48 @@ bool alter_target_break_rename_cycle(SchemaDiff *diff, DdlRunner *ddl, bool *bro
     return true;
 }
 
+static bool is_kept_name(const SchemaDiff *diff, const char *name)
+{
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (diff->changes.items[i].kept && text_equal(diff->changes.items[i].old_name, name))
+            return true;
+    return false;
+}
+
+/*
+ * A key cannot move into a column that the target has kept from an earlier drop, whose values are no keys. So
+ * that column gives its name up.
+ */
+static bool free_names_for_keys(SchemaDiff *diff, DdlRunner *ddl, Error *error)
+{
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        ColumnChange *change = &diff->changes.items[i];
+        const Column *old = change->is_key && schema_diff_is_rename(change)
+                                ? schema_diff_target_column(diff, diff->to, change->old_name)
+                                : NULL;
+        Column *holder = old && !find_rename_from(diff, change->name) && !is_kept_name(diff, change->name)
+                             ? schema_diff_target_column(diff, diff->to, change->name)
+                             : NULL;
+        if (!holder || holder == old)
+            continue;
+        const char *suffix =
+            arena_format(diff->arena, "_dropped_%s", lineage_find(&diff->now, change->from->name)->id);
+        const size_t room = ddl->target->dialect->longest_name - strlen(suffix);
+        const char *aside =
+            arena_format(diff->arena, "%.*s%s", (int)utf8_prefix(holder->name, room), holder->name, suffix);
+        if (!rename_column(diff, ddl, holder->name, aside, error))
+            return false;
+        schema_diff_add_notice(diff, "the dropped %s is now called %s", holder->name, aside);
+        for (size_t c = 0; c < diff->changes.count; c++)
+            if (!diff->changes.items[c].from && text_equal(diff->changes.items[c].old_name, holder->name))
+                diff->changes.items[c].old_name = diff->changes.items[c].name = aside;
+        holder->name = aside;
+        /* After a kill, that may have been the key's own column, with a new one under its old name. */
+        change->stale = true;
+    }
+    return true;
+}
+
 /*
  * One rename may free the name for another, so the loop restarts after each. If a new name stays taken, the
  * column that has it gets the values.
@@ -76,6 +120,8 @@ bool alter_target_break_rename_cycle(SchemaDiff *diff, DdlRunner *ddl, bool *bro
 static bool rename_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     bool any = false;
+    if (!free_names_for_keys(diff, ddl, error))
+        return false;
     for (size_t i = 0; i < diff->changes.count;) {
         ColumnChange *change = &diff->changes.items[i++];
         Column *old = schema_diff_target_column(diff, diff->to, change->old_name);
@@ -334,14 +380,18 @@ static bool has_rows_of_its_own(const SchemaDiff *diff)
 
 /*
  * Whether the column is to get exactly the new type, even a narrower one. That needs a load, which replaces
- * the old values. A type that the user has chosen stays.
+ * the old values. A type that the user has chosen stays, unless the column `is_foreign`: it was another
+ * column's, of another kind of type.
  */
-static bool takes_exact_type(const SchemaDiff *diff, const LineageColumn *was, const Column *column)
+static bool takes_exact_type(const SchemaDiff *diff, const LineageColumn *was, const Column *column,
+                             bool is_foreign)
 {
     const bool same_engine = diff->source.session->dialect == diff->subscription->target->dialect;
-    return was && !has_rows_of_its_own(diff) && diff->rows.member.structure != STRUCTURE_REPLICA &&
-           (text_equal(was->declared, TYPE_PENDING) ||
-            (diff->reloads && (!same_engine || text_equal(was->declared, column->declared))));
+    if (has_rows_of_its_own(diff) || diff->rows.member.structure == STRUCTURE_REPLICA)
+        return false;
+    return is_foreign ||
+           (was && (text_equal(was->declared, TYPE_PENDING) ||
+                    (diff->reloads && (!same_engine || text_equal(was->declared, column->declared)))));
 }
 
 /* Chooses a type for the time of the load, which holds the old values and the new. */
@@ -376,7 +426,9 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, bool converts, 
                                text_equal(was->declared, column->declared);
     Widening widening = has_rows_of_its_own(diff) ? widening_keeping_values(column, &wanted, &both)
                                                   : widening_needed(column, &wanted, &both);
-    const bool is_exact = !change->cast && takes_exact_type(diff, was, column);
+    const bool is_exact = !change->cast && takes_exact_type(diff, was, column,
+                                                            is_reused && !change->added &&
+                                                                column->type.kind != wanted.type.kind);
     if (is_exact && (change->retypes_later || !converts)) {
         widening = hold_both(column, &wanted, &both);
         change->retypes_later = change->retypes_later || (!is_pending && widening != WIDENING_WANTED);
@@ -517,7 +569,7 @@ bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     if (change_types(diff, ddl, true, error))
         return true;
-    if (diff->reloads && is_failed_conversion(error)) {
+    if (is_failed_conversion(error)) {
         error_clear(error);
         if (change_types(diff, ddl, false, error))
             return true;

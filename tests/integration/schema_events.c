@@ -34,6 +34,15 @@ static void assert_same_but_sentinel(const char *columns, const char *table)
     assert_int_equal(refreshes(), 1);
 }
 
+static const char *type_at_target(const char *table, const char *column)
+{
+    return query(target, text(target->engine == &sqlite_engine
+                                  ? "SELECT type FROM pragma_table_info('%s') WHERE name = '%s'"
+                                  : "SELECT data_type FROM information_schema.columns WHERE table_name = "
+                                    "'%s' AND column_name = '%s'",
+                              table, column));
+}
+
 static void assert_events(const char *table, const char *columns, const char *expected)
 {
     assert_rows(target,
@@ -120,6 +129,25 @@ SCENARIO(a_column_that_takes_another_ones_name_gets_its_own_values, KEEPING, ANY
     sql(source, "ALTER TABLE part RENAME COLUMN newer TO code");
     apply_once(DONE);
     assert_rows(target, "SELECT code FROM part ORDER BY id", "n;<null>;<null>");
+}
+
+SCENARIO(the_name_of_a_dropped_column_may_pass_to_another_type_or_to_the_key, KEEPING, ANY)
+{
+    sql(source,
+        "CREATE TABLE part (id integer PRIMARY KEY, a varchar(5), b varchar(5), n integer);"
+        "CREATE UNIQUE INDEX once ON part (a); INSERT INTO part VALUES (1, 'p', 'x', 1), (2, 'q', 'x', 2)");
+    replicate();
+    sql(source, source->engine == &mariadb_engine ? "DROP INDEX once ON part" : "DROP INDEX once");
+    sql(source, "ALTER TABLE part DROP COLUMN a; ALTER TABLE part DROP COLUMN b");
+    apply_once(DONE);
+    sql(source, "ALTER TABLE part ADD COLUMN a integer DEFAULT 3");
+    apply_once(DONE);
+    sql(source, "ALTER TABLE part RENAME COLUMN id TO b");
+    apply_once(DONE);
+    sql(source, "UPDATE part SET a = 4 WHERE b = 2");
+    apply_once(DONE);
+    assert_rows(target, "SELECT b, a, n FROM part ORDER BY b", "1|3|1;2|4|2");
+    assert_mentions(type_at_target("part", "a"), "int");
 }
 
 SCENARIO(a_history_with_before_images_goes_on_and_loses_no_event, KNOWING_RENAMES, ANY)
@@ -354,15 +382,6 @@ SCENARIO(a_rewrite_compares_only_its_table_and_updates_its_history, POSTGRESQL, 
                      "SELECT id, luck FROM events WHERE luck IS NOT NULL");
     assert_same_rows(source, "SELECT * FROM part", target, "SELECT * FROM part");
     assert_rows(target, "SELECT label FROM item WHERE id = 99", "sentinel");
-}
-
-static const char *type_at_target(const char *table, const char *column)
-{
-    return query(target, text(target->engine == &sqlite_engine
-                                  ? "SELECT type FROM pragma_table_info('%s') WHERE name = '%s'"
-                                  : "SELECT data_type FROM information_schema.columns WHERE table_name = "
-                                    "'%s' AND column_name = '%s'",
-                              table, column));
 }
 
 SCENARIO(a_copy_takes_the_new_type_whatever_its_old_values_were, POSTGRESQL, ANY)
