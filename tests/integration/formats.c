@@ -238,6 +238,19 @@ SCENARIO(capture_replaces_mariadb_triggers_of_format_1, MARIADB, NONE)
     assert_int_equal(refreshes(), 0);
 }
 
+SCENARIO(postgresql_triggers_of_format_1_are_replaced_and_then_record_through_ddl, POSTGRESQL, NONE)
+{
+    load_deployment(1);
+    assert_mentions(dpr(FOUND, "doctor")->out, "earlier release");
+    run_both_sets();
+    assert_rows(source, "SELECT format_version FROM asn.ibmsnap_server", "2");
+    sql(source, "ALTER TABLE item RENAME qty TO amount; UPDATE item SET amount = 12 WHERE id = 1");
+    dpr(DONE, "apply", "Q", "--once");
+    assert_rows(target, history_query, "U|1|11;I|4|40;D|2|20;U|1|12");
+    assert_rows(target, "SELECT amount FROM item WHERE id = 1", "12");
+    assert_int_equal(refreshes(), 0);
+}
+
 /* Fails once the format has a new number, until its dumps are recorded and have a scenario above. */
 SCENARIO(the_format_of_today_is_recorded, SQLITE, NONE)
 {
