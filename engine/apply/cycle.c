@@ -324,7 +324,7 @@ static bool was_altered(const Cycle *cycle, const Error *failure)
     const ChangeSource *source = &cycle->source;
     Error check = {0};
     const bool altered = failure->kind != ERROR_CONNECTION && !error_is_caused_by_rows(failure) &&
-                         !source->ops->check_unaltered(source, NULL, source->session, &check) &&
+                         !source->ops->check_unaltered(source, source->session, &check) &&
                          check.id == MSG_TABLE_ALTERED;
     error_clear(&check);
     return altered;

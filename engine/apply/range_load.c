@@ -47,6 +47,13 @@ static const Limits *limits_of(const RangeLoad *load)
     return &load->cycle->subscription->ctx->limits;
 }
 
+static bool fail_as_altered(Error *error)
+{
+    error_set(error, MSG_TABLE_ALTERED, "the source's tables keep being altered while they are read");
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run the command again.");
+}
+
 /* ---- Planning ---- */
 
 static StagedMember *find_member(RangeLoad *load, const Name *target)
@@ -132,6 +139,28 @@ static bool set_starts(RangeLoad *load, Session *reader, Error *error)
 
 /* ---- Tables with a key ---- */
 
+static bool is_same_column(const Column *a, const Column *b)
+{
+    return text_equal(a->name, b->name) && text_equal(a->declared, b->declared) &&
+           text_equal(a->collation, b->collation);
+}
+
+/*
+ * Ranges are read on after any DDL that leaves the planned columns in their places, so that they need not
+ * wait until it has been followed. Whether it has changed their values is judged before the last snapshot
+ * counts.
+ */
+static bool check_columns(Session *reader, const Table *planned, Arena *arena, Error *error)
+{
+    Table *now = NULL;
+    if (!session_describe(reader, &planned->name, arena, &now, error))
+        return false;
+    bool same = now->columns.count >= planned->columns.count;
+    for (size_t i = 0; same && i < planned->columns.count; i++)
+        same = is_same_column(&planned->columns.items[i], &now->columns.items[i]);
+    return same || fail_as_altered(error);
+}
+
 static bool read_locked_range(const RangeLoad *load, StagedMember *member, Session *reader, KeyRange *range,
                               Arena *arena, Error *error)
 {
@@ -167,7 +196,6 @@ static bool read_whole_instead(StagedMember *member, Error *error)
 
 static bool read_range(RangeLoad *load, StagedMember *member, Session *reader, Error *error)
 {
-    const ChangeSource *source = &load->cycle->source;
     const bool can_shrink = !member->whole && member->pace.rows > 1;
     LockWatch *watch = NULL;
     if (!lock_watch_begin(load->cycle->subscription->ctx, reader, can_shrink ? WATCH_BOUNDED : WATCH_GIVE_WAY,
@@ -176,7 +204,7 @@ static bool read_range(RangeLoad *load, StagedMember *member, Session *reader, E
     Arena arena = {0};
     KeyRange range = {0};
     const bool locked = table_load_lock(watch, reader, member->mapping, error) &&
-                        source->ops->check_unaltered(source, member->state->source, reader, error);
+                        check_columns(reader, member->mapping->from, &arena, error);
     const int64_t began = clock_ticks();
     const bool ok = lock_watch_end(
         watch, locked && read_locked_range(load, member, reader, &range, &arena, error), error);
@@ -264,14 +292,10 @@ bool range_load_check_unaltered(RangeLoad *load, Session *reader, Error *error)
 {
     const ChangeSource *source = &load->cycle->source;
     const char *version = NULL;
-    if (!source->ops->check_unaltered(source, NULL, reader, error) ||
+    if (!source->ops->check_unaltered(source, reader, error) ||
         !read_schema_version(load, reader, &version, error))
         return false;
-    if (text_equal(version, load->schema_version))
-        return true;
-    error_set(error, MSG_TABLE_ALTERED, "the source's tables keep being altered while they are read");
-    error->kind = ERROR_BUSY;
-    return FAIL_ADVISING(error, "Run the command again.");
+    return text_equal(version, load->schema_version) || fail_as_altered(error);
 }
 
 bool range_load_catch_up(RangeLoad *load, Session *session, Error *error)

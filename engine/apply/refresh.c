@@ -245,5 +245,5 @@ bool refresh_resume(Cycle *cycle, Error *error)
 {
     const ChangeSource *source = &cycle->source;
     return cycle_resume_after_giving_way(cycle, error) &&
-           (!cycle->ranges || source->ops->check_unaltered(source, NULL, source->session, error));
+           (!cycle->ranges || source->ops->check_unaltered(source, source->session, error));
 }

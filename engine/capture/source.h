@@ -205,11 +205,10 @@ struct SourceOps {
      */
     bool (*take_snapshot)(ChangeSource *source, Session *reader, bool loads, Error *error);
     /*
-     * Fails with MSG_TABLE_ALTERED where `reader` finds DDL on the member's table that the source has yet to
-     * judge; with NULL, on that of any member. take_snapshot() fails so only where a plan is outdated.
+     * Fails with MSG_TABLE_ALTERED where `reader` finds DDL on a member's table that the source has yet to
+     * judge. take_snapshot() fails so only where a plan is outdated.
      */
-    bool (*check_unaltered)(const ChangeSource *source, const SourceMember *member, Session *reader,
-                            Error *error);
+    bool (*check_unaltered)(const ChangeSource *source, Session *reader, Error *error);
     /* Keeps the member's changes from this position on. With `if_unset`, only where it has no start yet. */
     bool (*set_start)(const ChangeSource *source, const SourceMember *member, int64_t position, bool if_unset,
                       Error *error);

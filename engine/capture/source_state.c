@@ -102,19 +102,9 @@ bool source_check_plans(const ChangeSource *source, Session *reader, Error *erro
     return check_shapes(source, reader, false, error);
 }
 
-bool source_check_unaltered(const ChangeSource *source, const SourceMember *member, Session *reader,
-                            Error *error)
+bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *error)
 {
-    Arena arena = {0};
-    ChangeSource checked = *source;
-    checked.arena = &arena;
-    if (member) {
-        checked.members.items += member - source->members.items;
-        checked.members.count = 1;
-    }
-    const bool ok = check_shapes(&checked, reader, true, error);
-    arena_free(&arena);
-    return ok;
+    return check_shapes(source, reader, true, error);
 }
 
 bool source_fail_ccd_reset(Error *error)

@@ -41,8 +41,7 @@ const Registration *source_slowest_ccd(const ChangeSource *source);
 const char *source_find_ccd_gap(const SourceMember *member, int64_t from);
 /* Fails as ERROR_BUSY where a table has been altered since the members were planned, as `reader` sees it. */
 MUST_CHECK bool source_check_plans(const ChangeSource *source, Session *reader, Error *error);
-MUST_CHECK bool source_check_unaltered(const ChangeSource *source, const SourceMember *member,
-                                       Session *reader, Error *error);
+MUST_CHECK bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *error);
 /* Fails as ERROR_BUSY. */
 bool source_fail_ccd_reset(Error *error);
 
