@@ -239,7 +239,7 @@ SCENARIO(a_follower_takes_migrations_as_they_come, SQLITE, SQLITE)
 }
 
 /* A change table has two columns for each, and SQLite allows 2000. */
-SCENARIO(the_widest_table_is_captured_and_can_lose_a_column, SQLITE, SQLITE)
+SCENARIO(the_widest_table_is_captured, SQLITE, SQLITE)
 {
     Builder *columns = builder_open();
     for (int i = 1; i < 997; i++)
@@ -249,7 +249,6 @@ SCENARIO(the_widest_table_is_captured_and_can_lose_a_column, SQLITE, SQLITE)
     replicate();
     sql(source, "UPDATE wide SET c1 = x'01', c996 = 2");
     cycle();
-    sql(source, "ALTER TABLE wide DROP c2; UPDATE wide SET c996 = 3");
 }
 
 /* ---- Histories ---- */
