@@ -24,9 +24,9 @@ typedef enum Operation {
     OP_CONCAT_WITH_SEPARATOR, /* skips NULLs too */
     OP_DIVIDE,                /* integers, rounding towards zero */
     OP_GLOB,                  /* as OP_LIKE, with the wildcards * and ? */
-    OP_HAS_NUL,
+    OP_HAS_NUL,               /* false for NULL */
     OP_IF,
-    OP_IS_UNORDERED_DATE, /* before the year 1 or after 9999, where dates are kept as text */
+    OP_IS_UNORDERED_DATE, /* before the year 1 or after 9999, where dates are text; false for NULL */
     OP_LEFT,
     OP_LENGTH, /* in characters */
     OP_LIKE,   /* compares letters as the column does */

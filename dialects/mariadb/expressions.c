@@ -46,7 +46,7 @@ static const Function functions[] = {
     {"concat", OP_CONCAT, "concat($*)", NULL},
     {"concat_ws", OP_CONCAT_WITH_SEPARATOR, NULL, NULL},
     {"div", OP_DIVIDE, "$1 DIV $2", NULL},
-    {NULL, OP_HAS_NUL, "(locate(unhex('00'), CAST($* AS BINARY)) > 0)", NULL},
+    {NULL, OP_HAS_NUL, "(coalesce(locate(unhex('00'), CAST($* AS BINARY)), 0) > 0)", NULL},
     {"if", OP_IF, NULL, NULL},
     {"left", OP_LEFT, "left($*)", NULL},
     {"char_length", OP_LENGTH, "char_length($1)", NULL},
@@ -167,36 +167,40 @@ const ExpressionRules mariadb_expressions = {
 #define CONDITION_START "if("
 #define CONDITION_END ",1,NULL)"
 
+static const char *term_column(const Index *index, size_t position, Arena *arena)
+{
+    return arena_format(arena, MARIADB_TERM_PREFIX "%08" PRIx32 "_%zu",
+                        (uint32_t)XXH3_64bits(index->name, strlen(index->name)), position + 1);
+}
+
 TextList mariadb_term_columns(const Index *index, Arena *arena)
 {
     TextList names = {0};
     for (size_t i = 0; index->name && i <= index->terms.count; i++)
         if (i < index->terms.count ? !index->terms.items[i].column : index->where != NULL)
-            texts_add(arena, &names,
-                      arena_format(arena, MARIADB_TERM_PREFIX "%08" PRIx32 "_%zu",
-                                   (uint32_t)XXH3_64bits(index->name, strlen(index->name)), i + 1));
+            texts_add(arena, &names, term_column(index, i, arena));
     return names;
 }
 
 const char *mariadb_create_computed_index(const Session *session, const Table *table, const Index *index,
                                           Arena *arena)
 {
-    const TextList names = mariadb_term_columns(index, arena);
     TextList columns = {0};
-    size_t used = 0;
     Sql sql = session_sql(session);
     sql_add(&sql, "ALTER TABLE %T ", &table->name);
     for (size_t i = 0; i < index->terms.count; i++) {
         const IndexTerm *term = &index->terms.items[i];
-        texts_add(arena, &columns, term->column ? term->column : names.items[used]);
+        const char *name = term->column ? term->column : term_column(index, i, arena);
+        texts_add(arena, &columns, name);
         if (!term->column)
-            sql_add(&sql, "ADD %I binary(32) AS (" DIGEST_START "%s" DIGEST_END ") VIRTUAL INVISIBLE, ",
-                    names.items[used++], term->expression);
+            sql_add(&sql, "ADD %I binary(32) AS (" DIGEST_START "%s" DIGEST_END ") VIRTUAL INVISIBLE, ", name,
+                    term->expression);
     }
     if (index->where) {
-        texts_add(arena, &columns, names.items[used]);
-        sql_add(&sql, "ADD %I tinyint AS (" CONDITION_START "%s" CONDITION_END ") VIRTUAL INVISIBLE, ",
-                names.items[used], index->where);
+        const char *name = term_column(index, index->terms.count, arena);
+        texts_add(arena, &columns, name);
+        sql_add(&sql, "ADD %I tinyint AS (" CONDITION_START "%s" CONDITION_END ") VIRTUAL INVISIBLE, ", name,
+                index->where);
     }
     sql_add(&sql, "ADD UNIQUE INDEX %I (%N)", index->name, &columns);
     return sql_finish(&sql, arena);

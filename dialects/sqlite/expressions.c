@@ -20,7 +20,7 @@ static const Function functions[] = {
     {"||", OP_CONCAT, "$1 || $2", NULL},
     {"/", OP_DIVIDE, "$1 / $2", NULL},
     {NULL, OP_GLOB, "$1 GLOB $2", NULL},
-    {NULL, OP_HAS_NUL, "(instr($1, char(0)) > 0)", NULL},
+    {NULL, OP_HAS_NUL, "(coalesce(instr($1, char(0)), 0) > 0)", NULL},
     {"iif", OP_IF, NULL, NULL},
     {NULL, OP_IS_UNORDERED_DATE,
      "($1 IS NOT NULL AND ($1 GLOB '*BC' OR $1 GLOB '[0-9][0-9][0-9][0-9][0-9]*'))", NULL},

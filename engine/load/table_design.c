@@ -280,6 +280,14 @@ static void design_column(const TableDesigner *d, const MappedColumn *mapped, co
     *column = (Column){.name = mapped->target_name, .not_null = from->not_null && always_filled};
     if (d->same_engine && d->table_write->mapping->creation == CREATION_FULL)
         column->not_null_sql = from->not_null_sql;
+    const Column *declared = table_column(d->mapping->from, from->name);
+    const char *unrestricted = table_translation_why_unrestricted(d->mapping);
+    if (column->not_null && declared && !declared->not_null && !mapped->is_key && !d->same_engine &&
+        unrestricted) {
+        column->not_null = false;
+        NOT_CARRIED(d, "the NOT NULL that %s has from its type is not carried: %s", column->name,
+                    unrestricted);
+    }
     if (column->not_null && cast_of(d, mapped).zero_dates && !mapped->is_key) {
         column->not_null = false;
         NOT_CARRIED(d, "%s may be NULL, which its zero dates become", column->name);
@@ -452,7 +460,7 @@ static bool add_case_blind_index(TableDesigner *d, const Index *from, Index inde
     const IndexTerm *terms = index.terms.items;
     index.terms.items = ARENA_ARRAY(d->arena, IndexTerm, index.terms.count);
     memcpy(index.terms.items, terms, index.terms.count * sizeof *terms);
-    const Translation translation = d->translates && !d->tag && d->mapping->keeps == KEEP_CURRENT
+    const Translation translation = d->translates && !table_translation_why_unrestricted(d->mapping)
                                         ? table_translate_case_blind(&d->translator, from, &index)
                                         : (Translation){0};
     for (size_t i = 0; !translation.sql && !d->same_engine && from->unique && i < from->terms.count; i++)

@@ -29,6 +29,13 @@ static const ExpressionRules *target_rules(const TableTranslator *table)
     return table->mapping->target->dialect->expressions;
 }
 
+const char *table_translation_why_unrestricted(const Mapping *mapping)
+{
+    return mapping->tag.column   ? SHARED
+           : mapping->is_replica ? "a replica would keep it after its master has dropped it"
+                                 : NULL;
+}
+
 /* ---- Operands ---- */
 
 static const Column *find_source_column(const TableTranslator *table, const char *name)
@@ -67,9 +74,9 @@ static const char *find_operand(const void *context, const Node *name, Operand *
     if (scope->usage == USE_DEFAULT)
         return "it reads another column";
     const char *why = find_pair(table, name->text, operand);
-    if (why)
-        return why;
     const Column *from = operand->from;
+    if (why || !from)
+        return why;
     /* A NOT NULL may be dropped later, and the translation must hold then too. */
     operand->may_be_missing = true;
     if (from->identity != IDENTITY_NONE && !target_rules(table)->checks_identities)
@@ -155,7 +162,7 @@ static bool is_in_key(const TableTranslator *table, const MappedColumn *mapped)
 static Translation translate_generated(const TableTranslator *table, const MappedColumn *mapped,
                                        const Column *from)
 {
-    Operand result;
+    Operand result = {0};
     const char *why = table->plain                 ? REFUSED
                       : table->mapping->tag.column ? SHARED
                       : is_in_key(table, mapped)   ? "it is part of a key"
@@ -203,10 +210,10 @@ bool table_translate_checks(const TableTranslator *table, Translation **checks, 
     *checks = ARENA_ARRAY(arena, Translation, all->count);
     for (size_t i = 0; i < all->count; i++) {
         const char *sql = all->items[i].sql;
-        const char *why = table->plain                            ? REFUSED
-                          : table->mapping->tag.column            ? SHARED
-                          : text_ends_fold(sql, NOT_VALID_SUFFIX) ? "it is NOT VALID"
-                                                                  : NULL;
+        const char *why = table->plain ? REFUSED
+                          : text_ends_fold(sql, NOT_VALID_SUFFIX)
+                              ? "it is NOT VALID"
+                              : table_translation_why_unrestricted(table->mapping);
         Translation *check = &(*checks)[i];
         *check =
             why ? (Translation){.reason = why} : translate_in(&(Scope){table, USE_CHECK, NULL}, sql, NULL);
@@ -280,8 +287,8 @@ Translation table_translate_case_blind(const TableTranslator *table, const Index
         return all;
     for (size_t i = 0; i < from->terms.count; i++) {
         const IndexTerm *term = &from->terms.items[i];
-        Operand operand;
-        if (!term->column || find_operand(&scope, &(Node){.text = term->column}, &operand))
+        Operand operand = {0};
+        if (!term->column || find_operand(&scope, &(Node){.text = term->column}, &operand) || !operand.from)
             continue;
         Column compared = *operand.from;
         compared.collation = term->collation ? term->collation : compared.collation;

@@ -16,6 +16,9 @@ typedef struct TableTranslator {
     bool plain;          /* the target has refused the table with its expressions */
 } TableTranslator;
 
+/* Why the target gets no checks, case-blind keys or NOT NULL of a type; NULL if it may have them. */
+const char *table_translation_why_unrestricted(const Mapping *mapping);
+
 Translation table_translate_default(const TableTranslator *table, const Column *from, const Column *to);
 
 /*

@@ -71,6 +71,7 @@ typedef struct Mapping {
     /* How it is written. */
     Retention keeps;
     Creation creation;
+    bool is_replica;     /* the target is written to as well, and does not follow the source's constraints */
     bool lower_names;    /* of what is created at the target */
     bool creates;        /* the target table is new, so advice may propose other column types */
     bool keeps_metadata; /* a merge leaves a row alone that differs only in its metadata columns */

@@ -289,6 +289,7 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     if (!check_codes(rows, plan->type, error))
         return false;
     mapping->creation = member->create_target;
+    mapping->is_replica = member->structure == STRUCTURE_REPLICA;
     mapping->lower_names = member->lower_names;
     mapping->where = predicates.where;
     mapping->group_by = predicates.group_by;

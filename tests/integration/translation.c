@@ -21,7 +21,8 @@ static const char sqlite_shop[] =
     "0),"
     " rate NUMERIC(4,2) NOT NULL DEFAULT 4.99, hours INTEGER AS (days * 24) STORED,"
     " CONSTRAINT affordable CHECK (rate >= 0 AND rate < 50));"
-    "CREATE TABLE customer (id INTEGER PRIMARY KEY, given TEXT NOT NULL, family TEXT,"
+    "CREATE TABLE customer (id INTEGER PRIMARY KEY, age smallint CHECK (age > 0 AND email LIKE '_%'), given "
+    "TEXT NOT NULL, family TEXT,"
     " whole TEXT AS (given || ' ' || family), email VARCHAR(50) CHECK (email LIKE '%_@_%'),"
     " active BOOLEAN NOT NULL DEFAULT 1, token TEXT DEFAULT (lower(hex(randomblob(16)))),"
     " card TEXT DEFAULT ('c' || '-' || 1));"
@@ -41,7 +42,8 @@ static const char postgresql_shop[] =
     " rate numeric(4,2) NOT NULL DEFAULT 4.99, hours integer GENERATED ALWAYS AS (days * 24) STORED,"
     " CONSTRAINT affordable CHECK (rate >= 0 AND rate < 50));"
     "COMMENT ON TABLE film IS 'What we rent'; COMMENT ON COLUMN film.days IS 'It''s \\ café';"
-    "CREATE TABLE customer (id integer PRIMARY KEY, given text NOT NULL, family text,"
+    "CREATE TABLE customer (id integer PRIMARY KEY, age smallint CHECK (age > 0 AND email LIKE '_%'), given "
+    "text NOT NULL, family text,"
     " whole text GENERATED ALWAYS AS (given || ' ' || family) STORED, email varchar(50) CHECK (email LIKE "
     "'%_@_%'),"
     " active boolean NOT NULL DEFAULT true, token uuid DEFAULT gen_random_uuid(),"
@@ -64,7 +66,8 @@ static const char mariadb_shop[] =
     "DEFAULT 4.99,"
     " hours int AS (days * 24) STORED, CONSTRAINT affordable CHECK (rate >= 0 AND rate < 50))"
     " COMMENT 'What we rent' COLLATE utf8mb4_general_ci;"
-    "CREATE TABLE customer (id int PRIMARY KEY, given varchar(20) NOT NULL, family varchar(20),"
+    "CREATE TABLE customer (id int PRIMARY KEY, age smallint CHECK (age > 0 AND email LIKE '_%'), given "
+    "varchar(20) NOT NULL, family varchar(20),"
     " whole varchar(41) AS (concat(given, ' ', family)) VIRTUAL, email varchar(50) CHECK (email LIKE "
     "'%_@_%'),"
     " active boolean NOT NULL DEFAULT true, token char(36) DEFAULT uuid(), card varchar(9) DEFAULT "
@@ -103,6 +106,7 @@ static const struct {
     {"UPDATE film SET days = -1", false},
     {"UPDATE film SET days = NULL", false},
     {"UPDATE film SET rate = 50", false},
+    {"INSERT INTO customer (id, given, age) VALUES (3, 'Al', -1)", false},
     {"INSERT INTO customer (id, given, email) VALUES (3, 'Ann', 'ann@A.org')", false},
     {"INSERT INTO customer (id, given, email) VALUES (3, 'Ann', 'ann@')", false},
     {"INSERT INTO customer (id, given, family) VALUES (3, 'Cy', 'Ng'), (4, 'Di', 'Ng')", true},
@@ -258,6 +262,17 @@ SCENARIO(a_not_null_gives_way_to_a_null_in_its_domain, POSTGRESQL, SQLITE | MARI
 SCENARIO(a_generated_column_gives_way_to_a_value_cut_to_fit, MARIADB, NOT_MARIADB)
 {
     translations_give_way();
+}
+
+SCENARIO(a_replica_gets_no_rule_that_it_could_not_drop, POSTGRESQL, SQLITE)
+{
+    sql(source, "CREATE DOMAIN needed AS integer NOT NULL;"
+                "CREATE TABLE part (id integer PRIMARY KEY, n needed CONSTRAINT positive CHECK (n > 0))");
+    assert_mentions(all_output(replicate_with("--two-way")), "a replica would keep it");
+    sql(source, "ALTER DOMAIN needed DROP NOT NULL; ALTER TABLE part DROP CONSTRAINT positive;"
+                "INSERT INTO part VALUES (1, -1), (2, NULL)");
+    apply_once(DONE);
+    assert_same_tables(source, target);
 }
 
 SCENARIO(a_column_stops_being_generated_when_its_expression_changes, MARIADB, NOT_MARIADB)
