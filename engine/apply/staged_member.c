@@ -111,7 +111,7 @@ static const char *describe_query(const StagedMember *member, const TextList *co
     const Mapping *mapping = member->mapping;
     Buffer text = {0};
     buffer_format(&text, "%d %s\n", (int)member->method, mapping->where ? mapping->where : "");
-    for (size_t i = 0; i < mapping->columns.count; i++) {
+    for (size_t i = 0; i < columns->count; i++) {
         const Column *column = mapping->columns.items[i].from;
         if (mapping->columns.items[i].identifies)
             buffer_format(&text, "%zu %s %s\n", texts_find(&member->key, column->name), columns->items[i],

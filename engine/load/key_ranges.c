@@ -144,6 +144,8 @@ bool key_range_next(Session *session, const Table *table, const TextList *key, c
     for (size_t i = 0; i < key->count; i++)
         texts_add(arena, &split.columns, session_format(session, arena, "%I.%I", alias, key->items[i]));
     *range = (KeyRange){0};
+    if (key->count == 0)
+        return true;
     if (!find_bound(&split, after, rows, &range->bound, error))
         return false;
     range->condition = between(&split, after, &range->bound);

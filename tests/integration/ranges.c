@@ -145,11 +145,10 @@ SCENARIO(ranges_outlast_ddl_that_comes_again_and_again, SERVERS, SQLITE)
 SCENARIO(ranges_follow_the_columns_of_their_table, SERVERS, SQLITE)
 {
     const char *const *migration =
-        WORDS("ALTER TABLE item ADD COLUMN stock integer NOT NULL DEFAULT 7; UPDATE item SET stock = 8 WHERE "
-              "id IN (1, 30)",
-              "ALTER TABLE item ADD COLUMN note text; UPDATE item SET note = 'noted' WHERE id IN (2, 31)",
+        WORDS("ALTER TABLE item ADD stock integer DEFAULT 7; UPDATE item SET stock = 8 WHERE id IN (1, 30)",
+              "ALTER TABLE item ADD note text; UPDATE item SET note = 'noted' WHERE id IN (2, 31)",
               "ALTER TABLE item RENAME COLUMN label TO title", "ALTER TABLE item DROP COLUMN stock",
-              "ALTER TABLE item ADD COLUMN stock integer DEFAULT 9");
+              "ALTER TABLE item ADD stock integer DEFAULT 9");
     Process *process = load_half();
     for (const char *session = await_gate(process, ""); *migration; session = await_gate(process, session))
         run_ddl(*migration++);
@@ -341,7 +340,7 @@ static const KeyedTable keyed_tables[] = {
      "0), (3, '?', 0)"},
     {ANY, "a double precision PRIMARY KEY", "(0.1), (0.30000000000000004), (0.3), (-1e300), (1e-300), (7)"},
     {ANY, "a integer NOT NULL UNIQUE, b integer", "(5, 1), (4, 1), (3, NULL), (2, 1), (1, 1)"},
-    {POSTGRESQL, "a text COLLATE \"en-x-icu\" PRIMARY KEY",
+    {POSTGRESQL, "a text COLLATE words PRIMARY KEY",
      "('a'), ('A'), ('ä'), ('b'), ('B'), ('_'), ('a\\'), (' a'), ('{fn x}')"},
     {POSTGRESQL, "a text COLLATE loose PRIMARY KEY", "('a'), ('B'), ('c'), ('D'), ('é'), ('F')"},
     {POSTGRESQL, "a char(3), b timestamptz, c bytea, PRIMARY KEY (a, b, c)",
@@ -372,9 +371,14 @@ static const KeyedTable keyed_tables[] = {
 
 static void load_keys_of_every_kind(void)
 {
+    /* Not every build of PostgreSQL has ICU. */
+    if (is_postgresql() &&
+        try_sql(source,
+                "CREATE COLLATION words (provider = icu, locale = 'en');"
+                "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"))
+        sql(source, "CREATE COLLATION words FROM \"C\"; CREATE COLLATION loose FROM \"C\"");
     if (is_postgresql())
         sql(source,
-            "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false);"
             "CREATE TYPE mood AS ENUM ('sad', 'glad', 'calm'); CREATE TYPE pair AS (n integer, t text)");
     for (size_t i = 0; i < LENGTH(keyed_tables); i++)
         if (keyed_tables[i].engines & source->engine->id)
