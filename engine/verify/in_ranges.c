@@ -14,6 +14,7 @@ typedef struct RangeReader {
     TextList key;   /* empty where the table is read as one range */
     TextList bound; /* where the last range ended */
     RangePace pace;
+    int64_t took;  /* to read the last range, without the checks that any size needs */
     bool gave_way; /* since the last range */
     bool misses_rows;
 } RangeReader;
@@ -82,7 +83,7 @@ static bool find_range(RangeReader *reader, Arena *arena, KeyRange *range, Error
     return ok && (!reader->misses_rows || FAIL(error, MSG_INTERNAL, "a key is in no range"));
 }
 
-static bool read_rows(const RangeReader *reader, const KeyRange *range, Arena *arena, Error *error)
+static bool read_rows(RangeReader *reader, const KeyRange *range, Arena *arena, Error *error)
 {
     Diff *diff = reader->diff;
     Mapping *part = mapping_copy(reader->whole, arena);
@@ -91,7 +92,9 @@ static bool read_rows(const RangeReader *reader, const KeyRange *range, Arena *a
                                   : range->condition;
     diff->mapping = part;
     diff->has_more_ranges = range->bound.count > 0;
+    const int64_t began = clock_ticks();
     const bool ok = diff_read_source(diff, error);
+    reader->took = clock_ticks() - began;
     diff->mapping = reader->whole;
     return ok;
 }
@@ -115,14 +118,14 @@ static bool read_range(RangeReader *reader, Arena *arena, KeyRange *range, Error
     return lock_watch_end(watch, ok, error);
 }
 
-static void advance(RangeReader *reader, const KeyRange *range, int64_t took)
+static void advance(RangeReader *reader, const KeyRange *range)
 {
     Arena *arena = &reader->diff->arena;
     reader->bound = (TextList){0};
     for (size_t i = 0; i < range->bound.count; i++)
         texts_add(arena, &reader->bound, arena_text(arena, range->bound.items[i]));
     reader->gave_way = false;
-    range_pace_note_time(&reader->pace, took);
+    range_pace_note_time(&reader->pace, reader->took);
 }
 
 /* Returns whether to read the range again, and then clears the error. */
@@ -130,8 +133,10 @@ static bool may_retry(RangeReader *reader, int failures, Error *error)
 {
     const DiffSetup *setup = reader->diff->setup;
     if (error_gave_way(error)) {
+        /* DDL can meet a range of any size. Only a second loss in a row suggests that it is too large. */
+        if (reader->gave_way)
+            range_pace_note_loss(&reader->pace);
         reader->gave_way = true;
-        range_pace_note_loss(&reader->pace);
     } else if (error->kind == ERROR_NO_TABLE) {
         error_clear(error);
         return fail_altered(reader, "dropped or renamed", error);
@@ -153,13 +158,12 @@ static bool read_all(RangeReader *reader, Error *error)
     int64_t waited = 0;
     for (bool more = true; ok && more; arena_reset(&arena)) {
         const DiffCheckpoint checkpoint = diff_checkpoint(diff, &arena);
-        const int64_t began = clock_ticks();
         KeyRange range;
         if (!read_range(reader, &arena, &range, error)) {
             diff_go_back(diff, &checkpoint);
             ok = !reader->misses_rows && may_retry(reader, ++failures, error);
         } else if (diff->compared->result.outcome == OUTCOME_EQUAL) {
-            advance(reader, &range, clock_ticks() - began);
+            advance(reader, &range);
             failures = 0;
             waited = 0;
             more = range.bound.count > 0;
