@@ -74,18 +74,20 @@ bool inspect_view(const Inspection *source, const Name *view, int64_t from, cons
     return true;
 }
 
-/* Another set may have adapted the capture already, so that its shape shows nothing. */
-static const char *find_unfollowed_ddl(const Inspection *source, const Member *member, Registered registered,
-                                       int64_t from)
+const char *inspect_unfollowed_ddl(const Inspection *source, const Member *member, int64_t from,
+                                   bool allows_new_columns)
 {
+    const Registered registered = registry_find(&source->registry, &member->source);
+    if (registered_kind(registered) == SOURCE_CCD)
+        return NULL;
     const Lineage earlier = lineage_unpack(member->lineage, source->arena);
     const Lineage now = lineage_unpack(registered.extension->lineage, source->arena);
-    bool same = earlier.count == 0 || now.count == 0 || earlier.count == now.count;
-    for (size_t i = 0; same && now.count > 0 && i < earlier.count; i++)
-        same = text_equal(earlier.items[i].id, now.items[i].id) &&
-               text_equal(earlier.items[i].name, now.items[i].name);
-    return same && registered.extension->unsettled == NO_NUMBER &&
-                   from >= registered.extension->rewrite_synchpoint
+    bool same = earlier.count == 0 || now.count == 0 || earlier.count == now.count || allows_new_columns;
+    for (size_t i = 0; same && now.count > 0 && i < earlier.count; i++) {
+        const LineageColumn *column = lineage_find(&now, earlier.items[i].name);
+        same = column && text_equal(earlier.items[i].id, column->id);
+    }
+    return same && from >= registered.extension->rewrite_synchpoint
                ? NULL
                : "the table was altered, and Apply has yet to follow that";
 }
@@ -97,9 +99,7 @@ bool inspect_retention(const Inspection *source, const Member *member, const Sou
     const Registered registered = registry_find(&source->registry, &member->source);
     const Registration *registration = registered.registration;
     const bool staged = registered_kind(registered) == SOURCE_CCD;
-    *gap = staged ? NULL : find_unfollowed_ddl(source, member, registered, *from);
-    if (*gap)
-        return true;
+    *gap = NULL;
     if (*from >= (staged ? registration->ccd_old_synchpoint : registration->old_synchpoint))
         return true;
     if (staged || !registration->ccd.name || !member->reads_ccd || *from < registration->ccd_old_synchpoint ||

@@ -24,6 +24,10 @@ MUST_CHECK bool inspect_table(const Inspection *source, const Name *table, bool 
  * `from`. Call inspect_history() first. */
 MUST_CHECK bool inspect_view(const Inspection *source, const Name *view, int64_t from, const char **gap,
                              bool *changed, Error *error);
+/* Says so if the capture has followed DDL that the member, at the position `from`, has not. Otherwise NULL.
+ */
+const char *inspect_unfollowed_ddl(const Inspection *source, const Member *member, int64_t from,
+                                   bool allows_new_columns);
 /*
  * Sets `gap` where some of the member's changes after `*from` are gone. Where only its internal CCD still has
  * the earlier ones, `ccd` describes that, and `from` moves to where the CCD ends.

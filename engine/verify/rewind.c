@@ -297,9 +297,9 @@ static bool check_source(ComparedMember *item, bool has_history, Error *error)
     }
     if (kind == SOURCE_VIEW)
         return check_view(item, error);
-    if (item->from <
-        registry_find(&attempt->source.registry, &item->member->source).extension->rewrite_synchpoint) {
-        set_aside_for(item, "DDL may have changed its values", false);
+    gap = inspect_unfollowed_ddl(&attempt->source, item->member, item->from, attempt->in_ranges);
+    if (gap) {
+        set_aside_for(item, gap, false);
         item->awaits_apply = true;
         return true;
     }

@@ -126,6 +126,21 @@ SCENARIO(a_comparison_goes_on_where_it_was_while_apply_moves_on, SERVERS, ANY)
     assert_int_equal(captured("item"), 0);
 }
 
+SCENARIO(the_ranges_read_before_a_new_column_are_kept, POSTGRESQL, ANY)
+{
+    Process *follower = follow_filtered();
+    damage_target();
+    set_env("DPR_RANGE_ROWS", "10");
+    close_gate(25);
+    Process *verify = held_at_a_gate(dpr_in_background(VERIFY_SET));
+    close_gate(1);
+    sql(source, "ALTER TABLE item ADD note varchar(9)");
+    change_items();
+    open_gate(25);
+    assert_finds_the_damage(finish(verify, FOUND));
+    stop_with(follower, SIGTERM, DONE);
+}
+
 SCENARIO(a_comparison_gives_way_to_a_migration, SERVERS, ANY)
 {
     Process *follower = follow_filtered();
