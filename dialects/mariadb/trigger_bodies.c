@@ -337,6 +337,28 @@ static void find_unwritten_without_key(TriggerBody *body, const TextList *new, c
     sql_add(&body->sql, "  END IF;\n");
 }
 
+/* A unique index whose columns allow NULL still identifies each row that has none there. */
+static void find_unwritten_by_unique_index(TriggerBody *body, const TextList *new, const TextList *old)
+{
+    const Table *table = body->table;
+    const char *branch = "IF";
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        if (!index->unique || !index_is_plain(index) || mariadb_needs_hash(table, index, body->arena))
+            continue;
+        sql_add(&body->sql, "  %s TRUE", branch);
+        for (size_t t = 0; t < index->terms.count; t++)
+            sql_add(&body->sql, " AND OLD.%I IS NOT NULL", index->terms.items[t].column);
+        sql_add(&body->sql, " THEN\n");
+        find_unwritten_by_key(body, index, new, old);
+        branch = "ELSEIF";
+    }
+    const bool has_branch = !text_equal(branch, "IF");
+    sql_add(&body->sql, has_branch ? "  ELSE\n" : "");
+    find_unwritten_without_key(body, new, old);
+    sql_add(&body->sql, has_branch ? "  END IF;\n" : "");
+}
+
 static void log_operation(TriggerBody *body, Operation operation, const TextList *new, const TextList *old)
 {
     if (operation != OPERATION_UPDATE) {
@@ -348,8 +370,10 @@ static void log_operation(TriggerBody *body, Operation operation, const TextList
     sql_add(&body->sql, "  SET " UNWRITTEN " = FALSE;\n");
     if (key && !mariadb_needs_hash(body->table, key, body->arena))
         find_unwritten_by_key(body, key, new, old);
-    else
+    else if (body->incomplete)
         find_unwritten_without_key(body, new, old);
+    else
+        find_unwritten_by_unique_index(body, new, old);
     sql_add(&body->sql, "  IF NOT " UNWRITTEN " AND %s THEN\n",
             changes_only && !body->incomplete ? any_differs(body, EVERY_COLUMN, new, old) : "TRUE");
     log_update(body, new, old);

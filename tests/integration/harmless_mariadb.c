@@ -63,8 +63,11 @@ SCENARIO(the_applications_trigger_writes_a_captured_table_under_lock_tables, MAR
 SCENARIO(rows_that_update_ignore_skips_stay_as_they_are, MARIADB, SQLITE)
 {
     create_boxes();
-    sql(source, "CREATE TABLE tag (box int REFERENCES box (id), n int); INSERT INTO tag VALUES (6, 1)");
+    sql(source, "CREATE TABLE tag (box int REFERENCES box (id), n int); INSERT INTO tag VALUES (6, 1);"
+                "CREATE TABLE code (name char(1) UNIQUE); INSERT INTO code VALUES ('a'), ('b'), (NULL)");
     replicate();
+    sql(source,
+        "UPDATE IGNORE code SET name = 'b' WHERE name = 'a'; UPDATE code SET name = 'c' WHERE name = 'b'");
     sql(source, "UPDATE bolt SET size = id; CREATE UNIQUE INDEX sizes ON bolt (size);"
                 "UPDATE IGNORE bolt SET size = 2 * size WHERE id IN (1, 5); UPDATE IGNORE bolt SET box = 55;"
                 "UPDATE IGNORE nut SET id = id + 1; UPDATE IGNORE tag SET box = 55; UPDATE tag SET box = 5");

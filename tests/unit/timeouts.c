@@ -39,16 +39,19 @@ UNIT_TEST(a_users_time_out_for_connecting_wins)
     assert_int_equal(address_of(OTHER_DRIVER "answer_timeout=1.5").timeouts.answer, 1500 * MILLISECOND);
 }
 
+/* dpr adds this to every connection, to recognise a pooler. */
+#define ENCODING " client_encoding='SQL_ASCII'"
+
 UNIT_TEST(psqlodbc_gets_the_keep_alives_that_the_user_has_not_given_it)
 {
-    assert_string_equal(
-        driver_option(PSQLODBC "keepalives_count=7", "pqopt"),
-        "keepalives_idle='30' keepalives_interval='10' keepalives_count='7' tcp_user_timeout='60000'");
+    assert_string_equal(driver_option(PSQLODBC "keepalives_count=7", "pqopt"),
+                        "keepalives_idle='30' keepalives_interval='10' keepalives_count='7' "
+                        "tcp_user_timeout='60000'" ENCODING);
     assert_string_equal(
         driver_option(PSQLODBC "KeepaliveTime=9;tcp_user_timeout=0;pqopt={keepalives_count=2}", "pqopt"),
-        "keepalives_count='2' keepalives_interval='10'");
+        "keepalives_count='2' keepalives_interval='10'" ENCODING);
     assert_string_equal(driver_option(PSQLODBC "SSLmode=prefer;keepalives_idle=5;pqopt={service=s}", "pqopt"),
-                        "service='s' keepalives_idle='5'");
+                        "service='s' keepalives_idle='5'" ENCODING);
 }
 
 UNIT_TEST(mariadbs_driver_gets_the_answer_time_out_in_whole_seconds)
