@@ -515,11 +515,16 @@ SchemaChange random_table_alter(RandomTable *table, Db *db, Random *rng)
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         const Kind *kind = &kinds[random_below(rng, LENGTH(kinds))];
         const Change change = {table, db, rng, pick_column(table, rng)};
+        const bool had_index = change.column->index != NULL;
         if (is_on(&change, kind->engines) &&
             (!is_on(&change, kind->gap_on) || table->kind != TABLE_WITH_HISTORY) &&
-            (!only || strstr(kind->name, only)) && kind->make(&change))
-            return (SchemaChange){kind->name,
-                                  is_on(&change, kind->reads_on) || table->kind == TABLE_WITHOUT_KEY};
+            (!only || strstr(kind->name, only)) && kind->make(&change)) {
+            /* On SQLite, a dropped index may have hidden a REPLACE, and a checksum cannot always rule that
+             * out. */
+            const bool is_suspect = is_on(&change, SQLITE) && had_index && !change.column->index;
+            return (SchemaChange){kind->name, is_on(&change, kind->reads_on) ||
+                                                  table->kind == TABLE_WITHOUT_KEY || is_suspect};
+        }
     }
     return (SchemaChange){"nothing", false};
 }
