@@ -21,6 +21,7 @@
 #define CONTROL_POLL (500 * MILLISECOND)
 /* How soon an idle set notices what no trigger reports, such as an altered table. */
 #define IDLE_CYCLE_INTERVAL SECOND
+#define LONGEST_IDLE_CYCLE_INTERVAL (20 * SECOND)
 #define DEFAULT_INTERVAL DAY
 
 /*
@@ -230,7 +231,8 @@ static bool should_poll(const Worker *worker)
         return true;
     if (worker->source_changed || worker->runner.needs_acknowledgement || worker->runner.table_watch.waiting)
         return since >= BUSY_SHARE * worker->idle_cost + (worker->source_changed ? 0 : IDLE_CYCLE_INTERVAL);
-    return since >= IDLE_CYCLE_INTERVAL && since >= IDLE_SHARE * worker->idle_cost;
+    return since >= IDLE_CYCLE_INTERVAL &&
+           (since >= IDLE_SHARE * worker->idle_cost || since >= LONGEST_IDLE_CYCLE_INTERVAL);
 }
 
 /* A comparison that holds the source's changes may be waiting for a cycle to notice DDL. */

@@ -195,6 +195,7 @@ static const TestCommand running[] = {
      .after = await_capture},
     {.line = "status $C", .flags = READS},
     {.line = "doctor $C", .flags = READS},
+    {.line = "diff --qual Q --control $C", .flags = READS},
     {.line = "export $C", .flags = READS},
     {.line = "register list --source $S", .flags = READS},
     {.line = "set list --control $C", .flags = READS},

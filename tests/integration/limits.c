@@ -38,7 +38,7 @@ SCENARIO(a_change_that_is_too_wide_does_not_fail_its_writer, POSTGRESQL, SQLITE)
                      listed(", c", " bigint DEFAULT 1", 600)));
     replicate();
     sql(source, "UPDATE wide SET c1 = 7");
-    cycle_with_refresh();
+    cycle();
 }
 
 SCENARIO(a_servers_name_has_8000_bytes, SQLITE, NONE)

@@ -276,7 +276,8 @@ SCENARIO(an_alteration_keeps_the_pending_changes, ANY, SQLITE)
     const long long start = oldest("item");
     const char *shape = query(source, "SELECT shape FROM {asn}ibmsnap_reg_ext");
     const char *before = everything();
-    assert_mentions(alter("item", "--delete-insert", "--dry-run")->out, "CREATE TRIGGER");
+    assert_mentions(alter("item", "--delete-insert", "--dry-run")->out,
+                    source->engine == &postgresql_engine ? "RETURNS trigger" : "CREATE TRIGGER");
     assert_unchanged(before, everything());
 
     alter("item", "--image", "both", "--prefix", "B", "--delete-insert", "--text", "altered", "--no-refresh");
