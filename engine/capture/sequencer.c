@@ -14,6 +14,9 @@ enum {
     TOKEN_DIGITS = 16
 };
 
+/* Where changes are counted, a pass's token goes on with this and the identity of the pass's last change. */
+#define LAST_CHANGE_SEPARATOR '/'
+
 /* The source as it is now, beside its last pass. */
 typedef struct SequencerView {
     const Pass *head;
@@ -107,13 +110,49 @@ static bool find_changed(Session *source, SequencerView *view, Arena *arena, Err
            changes_find(source, tables, horizons, arena, &view->changed, error);
 }
 
+/* `time` becomes NO_NUMBER where the change is gone. */
+static bool read_change_time(Session *source, const Name *changes, int64_t number, int64_t *time,
+                             Error *error)
+{
+    Arena arena = {0};
+    const char *text = NULL;
+    bool exists = false;
+    const bool ok =
+        source->dialect->schema->exists(source, changes, &exists, error) &&
+        (!exists ||
+         session_query_text(source, &arena, &text, error, "SELECT %s FROM %T WHERE IBMSNAP_INTENTSEQ = %q",
+                            store_as_text(source, "IBMSNAP_LOGMARKER", &arena), changes, number));
+    if (!text || !instant_parse(text, time))
+        *time = NO_NUMBER;
+    arena_free(&arena);
+    return ok;
+}
+
+/* The end of the token for a pass that ends at this change. It is empty where none of the tables has it. */
+static bool identify_change(Session *source, const NameList *tables, int64_t number, Arena *arena,
+                            const char **identity, Error *error)
+{
+    int64_t time = NO_NUMBER;
+    for (size_t i = 0; time == NO_NUMBER && i < tables->count; i++)
+        if (!read_change_time(source, &tables->items[i], number, &time, error))
+            return false;
+    *identity = time == NO_NUMBER
+                    ? ""
+                    : arena_format(arena, "%c%" PRId64 "@%" PRId64, LAST_CHANGE_SEPARATOR, number, time);
+    return true;
+}
+
 static bool add_pass(Session *source, SequencerView *view, int64_t steps, const char *horizon, Arena *arena,
                      Error *error)
 {
+    const char *last_change = "";
+    if (changes_are_counted(source) && view->head && !text_equal(view->head->horizon, horizon) &&
+        !identify_change(source, &view->changed, changes_horizon_number(horizon), arena, &last_change, error))
+        return false;
     Pass *pass = ARENA_NEW(arena, Pass);
     *pass = (Pass){.synchpoint = (view->head ? view->head->synchpoint : 0) + steps,
                    .synchtime = clock_now(),
-                   .token = text_random(arena, TOKEN_DIGITS),
+                   .token = arena_format(arena, "%s%s", text_random(arena, TOKEN_DIGITS), last_change),
                    .horizon = horizon,
                    .incarnation = view->incarnation};
     view->head = pass;
@@ -279,24 +318,6 @@ bool sequencer_preview(Session *session, Registrations *all, Arena *arena, const
     return true;
 }
 
-/* `time` becomes NO_NUMBER where the change is gone. */
-static bool read_change_time(Session *source, const Name *changes, int64_t number, int64_t *time,
-                             Error *error)
-{
-    Arena arena = {0};
-    const char *text = NULL;
-    bool exists = false;
-    const bool ok =
-        source->dialect->schema->exists(source, changes, &exists, error) &&
-        (!exists ||
-         session_query_text(source, &arena, &text, error, "SELECT %s FROM %T WHERE IBMSNAP_INTENTSEQ = %q",
-                            store_as_text(source, "IBMSNAP_LOGMARKER", &arena), changes, number));
-    if (!text || !instant_parse(text, time))
-        *time = NO_NUMBER;
-    arena_free(&arena);
-    return ok;
-}
-
 /*
  * A source that is restored to between the head and this change keeps the head's token. So the mark also
  * names the change table, and the change is recognised by its time.
@@ -339,34 +360,71 @@ static bool has_change(Session *source, const Pass *pass, const char *table, con
     return true;
 }
 
-/* Once the set has acknowledged a previewed synchpoint, the pass before it may be pruned. */
+static bool is_acknowledged(Session *source, const ProgressRow *progress, Arena *arena, bool *is,
+                            Error *error)
+{
+    Subscribers own;
+    if (!subscribers_read(source, &progress->set, arena, &own, error))
+        return false;
+    *is = own.count > 0 && own.items[0].synchpoint == progress->synchpoint &&
+          own.items[0].synchtime == progress->synchtime;
+    return true;
+}
+
 static bool has_previewed(Session *source, const ProgressRow *progress, const char *table, Arena *arena,
                           bool *has, Error *error)
 {
-    const SourceMark *mark = &progress->mark;
     const Pass *pass = NULL;
-    Subscribers own;
-    if (!subscribers_read(source, &progress->set, arena, &own, error) ||
-        !pass_read_containing(source, mark->pass, arena, &pass, error))
+    if (!pass_read_containing(source, progress->mark.pass, arena, &pass, error))
         return false;
-    *has = own.count > 0 && own.items[0].synchpoint == progress->synchpoint &&
-           own.items[0].synchtime == progress->synchtime;
-    if (*has)
-        return true;
-    *has = pass && text_equal(mark->token, arena_format(arena, "%s %s", pass->token, table));
+    *has = pass && text_equal(progress->mark.token, arena_format(arena, "%s %s", pass->token, table));
     return !*has || has_change(source, pass, table, progress, arena, has, error);
+}
+
+/* A copy of the source that was made just before a pass was stored lacks that pass, but has its changes. */
+static bool has_changes_of_pass(Session *source, const SourceMark *mark, const char *last_change,
+                                Arena *arena, bool *has, Error *error)
+{
+    const Pass *pass = NULL;
+    const char *found = NULL;
+    NameList tables;
+    if (!pass_read_containing(source, mark->pass, arena, &pass, error) ||
+        (!pass && !pass_read_head(source, arena, &pass, error)))
+        return false;
+    *has = pass && pass->synchpoint == mark->pass &&
+           text_equal(strchr(pass->token, LAST_CHANGE_SEPARATOR), last_change);
+    if (*has || !pass)
+        return true;
+    if (!list_change_tables(source, false, arena, &tables, error) ||
+        !identify_change(source, &tables, number_at(pass, mark->pass), arena, &found, error))
+        return false;
+    *has = text_equal(found, last_change);
+    return true;
+}
+
+/* Once the set has acknowledged its synchpoint, the change and the pass before it may be pruned. */
+static bool has_history_by_change(Session *source, const ProgressRow *progress, Arena *arena, bool *has,
+                                  Error *error)
+{
+    const char *token = progress->mark.token;
+    const char *space = strchr(token, ' ');
+    return is_acknowledged(source, progress, arena, has, error) &&
+           (*has || (space ? has_previewed(source, progress, space + 1, arena, has, error)
+                           : has_changes_of_pass(source, &progress->mark,
+                                                 strchr(token, LAST_CHANGE_SEPARATOR), arena, has, error)));
 }
 
 bool sequencer_has_history(Session *source, const ProgressRow *progress, Arena *arena, bool *has,
                            Error *error)
 {
-    const char *space = progress->mark.token ? strchr(progress->mark.token, ' ') : NULL;
+    const char *token = progress->mark.token;
     const Pass *pass = NULL;
-    if (space)
-        return session_begin(source, ACCESS_READ, error) &&
-               session_end(source, has_previewed(source, progress, space + 1, arena, has, error), error);
     if (!pass_read_containing(source, progress->mark.pass, arena, &pass, error))
         return false;
-    *has = pass && text_equal(pass->token, progress->mark.token);
-    return true;
+    *has = pass && text_equal(pass->token, token);
+    if (*has || !token || !changes_are_counted(source) ||
+        (!strchr(token, ' ') && !strchr(token, LAST_CHANGE_SEPARATOR)))
+        return true;
+    return session_begin(source, ACCESS_READ, error) &&
+           session_end(source, has_history_by_change(source, progress, arena, has, error), error);
 }

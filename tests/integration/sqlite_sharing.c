@@ -230,6 +230,35 @@ SCENARIO(a_source_restored_to_between_two_passes_is_noticed, SQLITE, ANY)
     assert_mentions(cycle_stops()->err, "DPR0501");
 }
 
+/* Each backup lacks the pass that the target has reached. Only the last one lacks a change too. */
+SCENARIO(a_backup_that_lacks_only_a_pass_is_followed, SQLITE, SQLITE)
+{
+    sql(source, "CREATE TABLE log (line text)");
+    replicate();
+    for (int round = 0; round < 3; round++) {
+        const bool is_older = round == 2;
+        sql(source, "INSERT INTO log VALUES ('a'), ('a')");
+        Db *backup = back_up(source);
+        if (is_older)
+            sql(source, "INSERT INTO log VALUES ('lost')");
+        dpr(DONE, "capture", source->name, "--once");
+        cycle();
+        restore(source, backup);
+        if (round > 0)
+            sql(source, "INSERT INTO log VALUES ('b')");
+        if (is_older) {
+            assert_mentions(cycle_stops()->err, "DPR0501");
+            dpr(DONE, "capture", source->name, "--once");
+            assert_mentions(cycle_stops()->err, "DPR0501");
+            break;
+        }
+        dpr(DONE, "verify", "--qual", "Q", "--control", target->name);
+        cycle();
+        cycle();
+    }
+    assert_int_equal(refreshes(), 1);
+}
+
 SCENARIO(an_event_never_ends_inside_a_transaction, SQLITE, SQLITE)
 {
     create_items(source, 4);
