@@ -516,7 +516,7 @@ typedef struct CaptureOps {
     bool (*replace_triggers)(Session *session, const Table *table, const Recording *recording, Error *error);
     bool (*replaces_by_key_only)(const Table *table);
     const char *(*after_image)(const Session *session, const Table *table, const Name *changes,
-                               const CapturedColumn *captured, Arena *arena);
+                               const CapturedColumns *columns, const CapturedColumn *captured, Arena *arena);
     bool (*list_limits)(Session *session, Arena *arena, TextList *limits, Error *error);
     /* Removes whatever is left of a capture. Waits for the table's users only briefly, as LOCK_TO_CAPTURE
      * does. */

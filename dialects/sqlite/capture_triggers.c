@@ -250,6 +250,8 @@ static void add_log(Sql *sql, const TriggerBuilder *b, Operation operation, Trig
         texts_add(b->arena, &values, "NULL");
     }
 
+    if (blob_classes.count > 0 && !sqlite_primary_key(b->table))
+        sql_add(sql, "  UPDATE %C SET rowid = INTENTSEQ + 2 WHERE rowid = 1;\n", COUNTER_TABLE);
     const char *where = of_update && b->recording->changes_only ? where_changed(&references) : "";
     sql_add(sql,
             "  INSERT INTO %T (" CHANGE_COLUMNS "%s)\n    SELECT v.INTENTSEQ + 1, v.UOWID, " SQLITE_NOW
@@ -536,28 +538,68 @@ bool sqlite_remove_triggers(Session *session, const Name *changes, Error *error)
 
 /* ---- Blobs ---- */
 
+typedef enum LaterRow {
+    LATER_IN_TABLE,
+    LATER_BEFORE_UPDATE,
+    LATER_DELETED
+} LaterRow;
+
+/*
+ * A condition that n, which was found by the rowid that the change c has logged, is still c's row. An update
+ * can give that rowid to another row, and so can VACUUM or a dump. A key tells that.
+ *
+ * Without a key the counter's own rowid does, which those two set to 1. The triggers then move it to one more
+ * than the number of the next change.
+ */
+static const char *is_same_row(const Session *session, const Table *table, const CapturedColumns *columns,
+                               LaterRow later, Arena *arena)
+{
+    if (!sqlite_primary_key(table))
+        return session_format(session, arena, "c.IBMSNAP_INTENTSEQ + 1 >= (SELECT nullif(rowid, 1) FROM %C)",
+                              COUNTER_TABLE);
+    Sql sql = session_sql(session);
+    sql_add(&sql, "1");
+    for (size_t i = 0; i < columns->count; i++) {
+        const CapturedColumn *key = &columns->items[i];
+        if (key->origin && sqlite_is_key_column(table, key->origin))
+            sql_add(&sql, " AND n.%I IS c.%I COLLATE BINARY",
+                    later == LATER_IN_TABLE        ? key->origin
+                    : later == LATER_BEFORE_UPDATE ? key->before
+                                                   : key->after,
+                    key->after);
+    }
+    return sql_finish(&sql, arena);
+}
+
 /*
  * sqlite3_blob_write() fires no trigger, so a blob that was written as zeros may have been filled since. Its
  * content is then the old value in the row's next change, or else still in the table.
  */
 const char *sqlite_after_image(const Session *session, const Table *table, const Name *changes,
-                               const CapturedColumn *captured, Arena *arena)
+                               const CapturedColumns *columns, const CapturedColumn *captured, Arena *arena)
 {
     const char *logged = session_format(session, arena, "c.%I", captured->after);
     if (!captured->origin || !sqlite_is_blob_column(table, captured->column))
         return logged;
+    const char *in_next_change =
+        session_format(session, arena,
+                       "SELECT coalesce(CASE WHEN n.IBMSNAP_OPERATION = 'U' AND %s THEN n.%I"
+                       " WHEN n.IBMSNAP_OPERATION = 'D' AND %s THEN n.%I END, 0) FROM %T AS n"
+                       " WHERE n." SQLITE_ROWID_COLUMN " = c." SQLITE_ROWID_COLUMN
+                       " AND n.IBMSNAP_INTENTSEQ > c.IBMSNAP_INTENTSEQ ORDER BY n.IBMSNAP_INTENTSEQ LIMIT 1",
+                       is_same_row(session, table, columns, LATER_BEFORE_UPDATE, arena), captured->before,
+                       is_same_row(session, table, columns, LATER_DELETED, arena), captured->after, changes);
+    const char *in_table = session_format(
+        session, arena, "SELECT n.%I FROM %T AS n WHERE n.%I = c." SQLITE_ROWID_COLUMN " AND %s",
+        captured->origin, &table->name, sqlite_row_identity(table, arena).items[0],
+        is_same_row(session, table, columns, LATER_IN_TABLE, arena));
     const char *collation = captured->column->collation;
     return session_format(
         session, arena,
-        "CASE WHEN typeof(%s) = 'blob' AND c.IBMSNAP_OPERATION <> 'D' AND %s = zeroblob(length(%s)) COLLATE "
-        "BINARY"
-        " THEN (SELECT iif(typeof(later) = 'blob' AND length(later) = length(%s), later, %s) FROM (SELECT "
-        "coalesce("
-        "(SELECT coalesce(CASE n.IBMSNAP_OPERATION WHEN 'U' THEN n.%I WHEN 'D' THEN n.%I END, 0) FROM %T AS n"
-        " WHERE n." SQLITE_ROWID_COLUMN " = c." SQLITE_ROWID_COLUMN
-        " AND n.IBMSNAP_INTENTSEQ > c.IBMSNAP_INTENTSEQ ORDER BY n.IBMSNAP_INTENTSEQ LIMIT 1),"
-        " (SELECT n.%I FROM %T AS n WHERE n.%I = c." SQLITE_ROWID_COLUMN
-        ")) AS later)) ELSE %s END COLLATE %s",
-        logged, logged, logged, logged, logged, captured->before, captured->after, changes, captured->origin,
-        &table->name, sqlite_row_identity(table, arena).items[0], logged, collation ? collation : "BINARY");
+        "CASE WHEN typeof(%s) = 'blob' AND c.IBMSNAP_OPERATION <> 'D'"
+        " AND %s = zeroblob(length(%s)) COLLATE BINARY"
+        " THEN (SELECT iif(typeof(later) = 'blob' AND length(later) = length(%s), later, %s)"
+        " FROM (SELECT coalesce((%s), (%s)) AS later)) ELSE %s END COLLATE %s",
+        logged, logged, logged, logged, logged, in_next_change, in_table, logged,
+        collation ? collation : "BINARY");
 }

@@ -151,7 +151,7 @@ bool sqlite_replace_triggers(Session *session, const Table *table, const Recordi
 bool sqlite_recreate_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
 bool sqlite_replaces_by_key_only(const Table *table);
 const char *sqlite_after_image(const Session *session, const Table *table, const Name *changes,
-                               const CapturedColumn *captured, Arena *arena);
+                               const CapturedColumns *columns, const CapturedColumn *captured, Arena *arena);
 /* Whether the triggers search for rows that REPLACE evicts. */
 bool sqlite_has_candidates(Session *session, const Name *changes, bool *has, Error *error);
 

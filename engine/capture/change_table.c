@@ -36,10 +36,10 @@ static void add_captured_changes(Sql *sql, const SourceTable *source, const Rang
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];
         const char *old = capture->image(session, captured->column, captured->before, arena);
-        const char *after =
-            capture->after_image && source->plain_through != NO_NUMBER
-                ? capture->after_image(session, source->table, &source->changes_in, captured, arena)
-                : capture->image(session, captured->column, captured->after, arena);
+        const char *after = capture->after_image && source->plain_through != NO_NUMBER
+                                ? capture->after_image(session, source->table, &source->changes_in,
+                                                       &source->columns, captured, arena)
+                                : capture->image(session, captured->column, captured->after, arena);
         /* Only an update has a before image. A column that was added later has a value in every row. */
         row_query_add_column(
             sql, source, captured, before ? old : after,

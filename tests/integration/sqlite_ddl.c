@@ -435,6 +435,12 @@ SCENARIO(a_blob_that_is_filled_after_its_insert_arrives, SQLITE, ANY)
     sql(source, "UPDATE keyed SET data = zeroblob(3) WHERE id = 1");
     write_blob("keyed", 1, "new");
     cycle();
+
+    /* VACUUM gives the rowid of the zeros to the row after them. */
+    sql(source, "DELETE FROM keyless WHERE id = 1; INSERT INTO keyless VALUES (4, 'zeros', zeroblob(2)),"
+                " (5, 'next', x'0102'); VACUUM");
+    insert_and_fill("keyless", 6, "later");
+    cycle();
 }
 
 SCENARIO(a_history_gets_the_filled_blob, SQLITE, SQLITE)
@@ -445,6 +451,11 @@ SCENARIO(a_history_gets_the_filled_blob, SQLITE, SQLITE)
     sql(source, "UPDATE keyed SET data = CAST('second' AS blob)");
     apply_once(DONE);
     assert_rows(target, "SELECT CAST(data AS text) FROM keyed ORDER BY ibmsnap_intentseq", "first;second");
+
+    sql(source, "INSERT INTO keyed VALUES (2, 'zeros', zeroblob(6)); UPDATE keyed SET id = 3 WHERE id = 2;"
+                "UPDATE keyed SET id = 2 WHERE id = 1");
+    apply_once(DONE);
+    assert_rows(target, "SELECT DISTINCT hex(data) FROM keyed WHERE name = 'zeros'", "000000000000");
 }
 
 SCENARIO(a_blob_that_is_rewritten_in_place_is_repaired, SQLITE, ANY)
