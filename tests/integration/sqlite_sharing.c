@@ -368,6 +368,9 @@ SCENARIO(a_target_that_was_replaced_is_opened_again, ANY, SQLITE)
 {
     create_items(source, 50);
     Process *follower = follow();
+    /* The load is visible before the command has become a follower, and this change only after that. */
+    sql(source, "DELETE FROM item WHERE id = 1");
+    await_in_step(follower);
     sql(target, "VACUUM INTO 'compact.db'");
     close_connection(target);
     run_tool("mv", "compact.db", target->location);
