@@ -127,6 +127,12 @@ static void add_foreign_keys(Alteration *r)
     }
 }
 
+/* Strings of different lengths may be linked by a foreign key. */
+static bool has_any_length(const Column *column)
+{
+    return mariadb_is_type(column, "varchar") || mariadb_is_type(column, "varbinary");
+}
+
 static bool widen_linked_columns(Alteration *r, const Name *table, const char *name, const Column *model,
                                  Error *error);
 
@@ -142,8 +148,10 @@ static bool widen_linked_column(Alteration *r, const Name *name, const char *col
     if (index == NOT_FOUND)
         return true;
     Column *linked = &table->columns.items[index];
-    linked->type = model->type;
-    linked->declared = model->declared;
+    if (!has_any_length(model) || linked->type.kind != model->type.kind) {
+        linked->type = model->type;
+        linked->declared = model->declared;
+    }
     linked->collation = model->collation;
     texts_add(r->arena, &r->linked_alters,
               session_format(r->session, r->arena, ALTER_TABLE "MODIFY %s", name,
@@ -169,13 +177,12 @@ static void drop_key_during_change(Alteration *r, const ForeignKey *key)
 }
 
 /*
- * Gives the type of `model` to the columns that foreign keys link to this one. Strings of different lengths
- * may be linked, so a longer varchar or varbinary does not spread.
+ * Gives the type of `model` to the columns that foreign keys link to this one. Of a varchar or varbinary,
+ * only a new collation spreads.
  */
 static bool widen_linked_columns(Alteration *r, const Name *table, const char *name, const Column *model,
                                  Error *error)
 {
-    const bool spreads = !mariadb_is_type(model, "varchar") && !mariadb_is_type(model, "varbinary");
     const Column *old = name_equal(table, &r->table->name) ? table_column(r->table, name) : NULL;
     texts_add(r->arena, &r->visited, session_format(r->session, r->arena, "%T.%I", table, name));
     for (size_t k = 0; k < r->keys.count; k++) {
@@ -186,7 +193,8 @@ static bool widen_linked_columns(Alteration *r, const Name *table, const char *n
                 !(name_equal(&key->parent, table) && text_equal(key->parent_columns.items[i], name)))
                 continue;
             drop_key_during_change(r, key);
-            if ((spreads || !old || old->type.kind != model->type.kind) &&
+            if ((!has_any_length(model) || !old || old->type.kind != model->type.kind ||
+                 !text_equal(old->collation, model->collation)) &&
                 !widen_linked_column(r, as_child ? &key->parent : &key->child,
                                      (as_child ? &key->parent_columns : &key->columns)->items[i], model,
                                      error))

@@ -14,8 +14,8 @@ enum {
 };
 
 /*
- * The packed form: id 'name' 'type' 'mark' [?] [= 'fill'] [- 'dropped'] for each column, then a semicolon and
- * the rules.
+ * The packed form: id 'name' 'type' 'mark' [?] [* 'collation'] [= 'fill'] [- 'dropped'] for each column, then
+ * a semicolon and the rules.
  */
 static const SqlSyntax packing = {0};
 
@@ -28,6 +28,8 @@ const char *lineage_pack(const Lineage *lineage, Arena *arena)
             dropped ? &lineage->dropped.items[i - lineage->count] : &lineage->items[i];
         sql_add(&text, "%s %L %L %L%s", column->id, column->name, column->declared, column->mark,
                 column->doubtful ? "?" : "");
+        if (column->collation)
+            sql_add(&text, " * %L", column->collation);
         if (column->fill)
             sql_add(&text, " = %L", column->fill);
         sql_add(&text, dropped ? " - '%q', " : ", ", column->dropped);
@@ -61,6 +63,7 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
         }
         column->doubtful = token_is(token, "?");
         token = column->doubtful ? token_next(token) : token;
+        column->collation = take_field(&token, "*", arena);
         column->fill = take_field(&token, "=", arena);
         const char *dropped = take_field(&token, "-", arena);
         column->dropped = dropped ? strtoll(dropped, NULL, 10) : 0;
@@ -294,7 +297,8 @@ bool lineage_trace(Session *source, const Name *changes, const Table *table, con
     *lineage = (Lineage){.rules = list_rules(source, table, arena), .dropped = earlier.dropped};
     for (size_t i = 0; i < table->columns.count; i++)
         *LIST_PUSH(arena, *lineage) = (LineageColumn){.name = table->columns.items[i].name,
-                                                      .declared = table->columns.items[i].declared};
+                                                      .declared = table->columns.items[i].declared,
+                                                      .collation = table->columns.items[i].collation};
     if (!lineage_mark(source, changes, table, arena, lineage, error))
         return false;
     const bool marks_match = match_marks(&earlier, lineage);

@@ -14,8 +14,9 @@ typedef struct LineageColumn {
     const char *id;
     const char *name;
     const char *declared;
-    const char *mark; /* the engine's own id for the column, or empty */
-    bool doubtful;    /* it appeared when the engine could not tell a new column from a renamed one */
+    const char *collation; /* NULL if it has none of its own, or if release 1 stored the lineage */
+    const char *mark;      /* the engine's own id for the column, or empty */
+    bool doubtful;         /* it appeared when the engine could not tell a new column from a renamed one */
     const char *fill; /* the source's SQL for its value in the rows that are older than it; NULL if unknown */
     int64_t dropped;  /* of a dropped column: no later change has its value; 0 while that is not known */
 } LineageColumn;

@@ -467,6 +467,55 @@ static bool widen_column(SchemaDiff *diff, ColumnChange *change, bool converts, 
 }
 
 /*
+ * The collation decides which keys are equal, and may imply a character set. Unless it `converts`, the old
+ * rows do not fit the new one, and the column gets it after the load. A table with a tag keeps its
+ * collation, which its other sources may need.
+ */
+static bool follow_collation(SchemaDiff *diff, ColumnChange *change, bool converts, Table *revised,
+                             Column *column, Error *error)
+{
+    const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
+    const char *collation = change->from->collation;
+    Column wanted;
+    if (!was || change->cast || change->retypes_later ||
+        diff->source.session->dialect != diff->subscription->target->dialect ||
+        column->type.kind != change->from->type.kind || text_equal(column->collation, collation))
+        return true;
+    if (!text_equal(was->declared, TYPE_PENDING) &&
+        (text_equal(was->collation, collation) ||
+         !(diff->reloads || text_equal(was->collation, column->collation))))
+        return true;
+    if (!design_column(diff, change, revised, &wanted, error))
+        return false;
+    if (text_equal(column->collation, wanted.collation) ||
+        !text_equal(wanted.declared, change->from->declared))
+        return true;
+    if (!converts || member_tags_find(&diff->rows.columns).column) {
+        change->retypes_later = diff->reloads && takes_exact_type(diff, was, column, true) &&
+                                !text_equal(was->declared, TYPE_PENDING);
+        if (!change->retypes_later)
+            schema_diff_add_notice(diff, "%s keeps its collation, because its rows may not fit the new one",
+                                   column->name);
+        return true;
+    }
+    column->collation = wanted.collation;
+    column->type.encoding = wanted.type.encoding;
+    schema_diff_add_notice(diff, "%s has the collation %s", column->name,
+                           column->collation ? column->collation : "of its type");
+    return true;
+}
+
+/* A column that gets a new type gets its collation with that. */
+static bool follow_type(SchemaDiff *diff, ColumnChange *change, bool converts, Table *revised, Column *column,
+                        Error *error)
+{
+    const Column old = *column;
+    return widen_column(diff, change, converts, revised, column, error) &&
+           (revision_retypes(&old, column) ||
+            follow_collation(diff, change, converts, revised, column, error));
+}
+
+/*
  * Returns the index of the column's limit check, or NOT_FOUND. Sets `any` if it sees a limit check on any
  * column.
  */
@@ -493,7 +542,8 @@ static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Co
     const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
     bool any = false;
     const size_t present = find_limit_check(diff, revised, column, &any);
-    const bool retyped = !was || !text_equal(was->declared, change->from->declared);
+    const bool retyped = !was || !text_equal(was->declared, change->from->declared) ||
+                         (was->collation && !text_equal(was->collation, change->from->collation));
     if (diff->source.session->dialect == target->dialect || change->from->type.is_hint ||
         member_tags_find(&diff->rows.columns).column ||
         member_retention(&diff->rows.member) != KEEP_CURRENT ||
@@ -547,7 +597,7 @@ static bool change_types(SchemaDiff *diff, DdlRunner *ddl, bool converts, Error 
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
         Column *column = change->from ? schema_diff_target_column(diff, revised, change->name) : NULL;
-        if (column && !(widen_column(diff, change, converts, revised, column, error) &&
+        if (column && !(follow_type(diff, change, converts, revised, column, error) &&
                         follow_limits(diff, change, column, revised, &checks, error)))
             return false;
     }

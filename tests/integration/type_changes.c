@@ -96,6 +96,23 @@ SCENARIO(a_domain_loses_the_constraints_that_the_source_drops, POSTGRESQL, ANY)
         assert_rejects(target, "INSERT INTO game VALUES (4, 0)", "high");
 }
 
+/* The second ALTER fits the target only after its refresh. */
+SCENARIO(a_collation_is_followed, POSTGRESQL, POSTGRESQL)
+{
+    /* Not every build of PostgreSQL has ICU. */
+    if (try_sql(source,
+                "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"))
+        sql(source, "CREATE COLLATION blind FROM \"C\"");
+    sql(source, "CREATE TABLE person (id integer PRIMARY KEY, name text COLLATE blind UNIQUE);"
+                "INSERT INTO person VALUES (1, 'ann')");
+    replicate();
+    sql(source, "ALTER TABLE person ALTER name TYPE text; INSERT INTO person VALUES (2, 'ANN')");
+    cycle_with_refresh();
+    sql(source, "DELETE FROM person WHERE id = 2; ALTER TABLE person ALTER name TYPE text COLLATE blind");
+    apply_once(DONE);
+    assert_rows(target, "SELECT id, collation for (name) FROM person", "1|blind");
+}
+
 SCENARIO(a_tables_row_type_is_followed, POSTGRESQL, ANY)
 {
     sql(source,
