@@ -7,6 +7,8 @@
  */
 #include "dialects/mariadb/capture.h"
 
+#include <string.h>
+
 /* The numbers of the changes that may differ from their rows. */
 #define SUSPECTS "dpr_suspect_changes"
 #define IS_INCOMPLETE_MARKER "IBMSNAP_OPERATION = 'G' AND IBMSNAP_ORIGIN LIKE '" MARIADB_INCOMPLETE "%%'"
@@ -241,6 +243,19 @@ bool mariadb_prepare_reshape(Session *session, Alteration *alteration, ReshapePl
 
 /* ---- Reshaping ---- */
 
+/*
+ * The server keeps the default of a long text as SQL. It prints a literal such as _utf8mb4 x'5c' as a string
+ * without escapes, and so reads another value back. The argument of unhex() stays as it is.
+ */
+static const char *default_for(const char *fill, Arena *arena)
+{
+    const char *hex = fill && *fill == '_' ? strstr(fill, " x'") : NULL;
+    if (!hex)
+        return fill ? fill : "NULL";
+    return arena_format(arena, "(CONVERT(unhex(%s) USING %.*s))", hex + strlen(" x"), (int)(hex - fill - 1),
+                        fill + 1);
+}
+
 /* CHANGE also removes the default that a column got when it was added. */
 static void add_clause(const Completion *c, Sql *sql, const AlteredColumn *altered, const char *old_name,
                        const char *name)
@@ -251,7 +266,7 @@ static void add_clause(const Completion *c, Sql *sql, const AlteredColumn *alter
     } else if (!image) {
         sql_add(sql, ", ADD COLUMN %I %s DEFAULT %s", name,
                 mariadb_image_type(c->alteration->table, altered->column, c->arena),
-                altered->fill ? altered->fill : "NULL");
+                default_for(altered->fill, c->arena));
     } else {
         const bool retyped = altered->column && !text_equal(altered->was_declared, altered->column->declared);
         if (retyped || !text_equal(old_name, name))

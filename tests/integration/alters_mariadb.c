@@ -27,14 +27,14 @@ SCENARIO(columns_are_added_renamed_and_dropped_in_place_under_a_writer, MARIADB,
     replicate();
     sql(source, "UPDATE part SET weight = 0 WHERE id = 1;"
                 "ALTER TABLE part ADD state varchar(9) CHARSET latin1 NOT NULL DEFAULT 'é''s' AFTER id, ADD "
-                "note date;"
+                "note date, ADD path varchar(9) DEFAULT x'615c62';"
                 "INSERT INTO part (id) VALUES (501); ALTER TABLE part ALTER state DROP DEFAULT;"
                 "UPDATE part SET state = 'sold' WHERE id IN (1, 2); UPDATE part SET id = 600, note = "
                 "'2020-02-29' WHERE id = 2;"
                 "ALTER TABLE part RENAME COLUMN code TO mark, MODIFY tone enum('a', 'b', 'c');"
                 "INSERT INTO part (id, state, mark, tone) VALUES (502, '', 'new', 'c');"
                 "ALTER TABLE part DROP weight; INSERT INTO part (id, state, mark) VALUES (503, '', 'late')");
-    follow_with(0, "id, state, note, mark, tone, rare");
+    follow_with(0, "id, state, note, path, mark, tone, rare");
     assert_rows(target, "SELECT weight FROM part WHERE id = 3", "6");
 
     sql(source, "ALTER TABLE part DROP note, ADD INDEX (mark)");
@@ -43,6 +43,24 @@ SCENARIO(columns_are_added_renamed_and_dropped_in_place_under_a_writer, MARIADB,
         "DELETE FROM part WHERE id = 4; INSERT INTO part (id, state, at, f) VALUES (504, '', now(3), 0.1)");
     follow_with(0, "id, state, mark, tone");
     dpr(DONE, "verify", "--qual", "Q", "--control", target->name);
+}
+
+SCENARIO(collations_and_character_sets_are_followed, MARIADB, SERVERS)
+{
+    sql(source, "CREATE TABLE person (name varchar(9) COLLATE utf8mb4_general_ci PRIMARY KEY, city "
+                "varchar(9) CHARSET utf8mb3);"
+                "CREATE TABLE pet (id int PRIMARY KEY, owner varchar(20) COLLATE utf8mb4_general_ci,"
+                " CONSTRAINT owned FOREIGN KEY (owner) REFERENCES person (name));"
+                "INSERT INTO person VALUES ('ann', 'Ulm'); INSERT INTO pet VALUES (1, 'ann')");
+    replicate();
+    sql(source, "ALTER TABLE pet DROP FOREIGN KEY owned, MODIFY owner varchar(20) COLLATE utf8mb4_bin;"
+                "ALTER TABLE person MODIFY name varchar(9) COLLATE utf8mb4_bin, MODIFY city varchar(9) "
+                "CHARSET utf8mb4;"
+                "ALTER TABLE pet ADD CONSTRAINT owned FOREIGN KEY (owner) REFERENCES person (name);"
+                "INSERT INTO person VALUES ('ANN', '😀'); INSERT INTO pet VALUES (2, 'ANN')");
+    cycle_with_refresh();
+    if (target->engine->id == MARIADB)
+        dpr(DONE, "diff", source->name, target->name);
 }
 
 SCENARIO(a_rebuild_that_can_change_no_value_needs_no_comparison, MARIADB, SQLITE)
