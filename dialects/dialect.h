@@ -526,6 +526,10 @@ typedef struct CaptureOps {
     bool (*compare_rows)(Session *session, const Capture *captures, size_t count, Arena *arena, Error *error);
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error);
+    /* Optional, where read_shapes() may wait. These shapes are good for a comparison with one that was read
+     * earlier, but might not show a later ALTER, and so must not be stored. */
+    bool (*peek_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                        Error *error);
     /* Leaves `location` as it is where no table has the triggers. */
     bool (*locate)(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                    Error *error);

@@ -203,6 +203,7 @@ const CaptureOps mariadb_capture = {
     .reshape = mariadb_reshape,
     .remove = mariadb_remove_triggers,
     .read_shapes = mariadb_read_shapes,
+    .peek_shapes = mariadb_peek_shapes,
     .locate = locate,
     .find_restore = mariadb_find_restore,
     /*

@@ -195,6 +195,8 @@ void mariadb_body_confirm(TriggerBody *body, const KeyActionList *actions, bool 
 
 bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                          Error *error);
+bool mariadb_peek_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                         Error *error);
 /* InnoDB's ids of the table and its partitions, which a TRUNCATE changes. */
 MUST_CHECK bool mariadb_read_innodb_ids(Session *session, const Name *table, Arena *arena,
                                         const char **storage, Error *error);

@@ -423,3 +423,15 @@ bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count
     error->kind = ERROR_BUSY;
     return false;
 }
+
+/*
+ * A shape that was read earlier had its second over, so every later ALTER differs from it at once. The
+ * counters are read again if they may lack the ALTER that a table shows.
+ */
+bool mariadb_peek_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                         Error *error)
+{
+    CaptureReader reader = {.session = session, .arena = arena, .error = error};
+    return read_all(&reader, captures, count, shapes) &&
+           (reader.wait == 0 || mariadb_read_activity(session, arena, reader.activity, &reader.began, error));
+}

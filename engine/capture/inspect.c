@@ -31,7 +31,7 @@ bool inspect_table(const Inspection *source, const Name *table, bool strict, con
     *gap = "its changes are no longer captured";
     if (!registered.registration || !registered.extension)
         return true;
-    if (!shapes_read(source->session,
+    if (!shapes_peek(source->session,
                      &(Capture){registered.registration->source, registered.registration->changes}, 1,
                      source->arena, &shape, error))
         return false;
@@ -123,7 +123,7 @@ bool inspect_registrations(Session *source, const Registrations *registrations,
     *states = ARENA_ARRAY(arena, CaptureState, count);
     for (size_t i = 0; i < count; i++)
         captures[i] = (Capture){registrations->items[i].source, registrations->items[i].changes};
-    if (!shapes_read(source, captures, count, arena, shapes, error))
+    if (!shapes_peek(source, captures, count, arena, shapes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         const RegistrationExt *stored = extensions_find(extensions, &captures[i].source);

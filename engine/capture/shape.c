@@ -72,12 +72,8 @@ static size_t size_of_parts(const char *shape)
     return mark ? (size_t)(mark - shape) : strlen(shape);
 }
 
-bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena, const char **texts,
-                 Error *error)
+static void pack_shapes(const Shape *shapes, size_t count, Arena *arena, const char **texts)
 {
-    Shape *shapes = ARENA_ARRAY(arena, Shape, count);
-    if (count > 0 && !source->dialect->capture->read_shapes(source, captures, count, arena, shapes, error))
-        return false;
     for (size_t i = 0; i < count; i++) {
         Buffer text = {0};
         for (size_t p = 0; p < SHAPE_PARTS; p++)
@@ -90,6 +86,28 @@ bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *
         if (!shapes[i].parts[SHAPE_COLUMNS])
             texts[i] = NULL;
     }
+}
+
+bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena, const char **texts,
+                 Error *error)
+{
+    Shape *shapes = ARENA_ARRAY(arena, Shape, count);
+    if (count > 0 && !source->dialect->capture->read_shapes(source, captures, count, arena, shapes, error))
+        return false;
+    pack_shapes(shapes, count, arena, texts);
+    return true;
+}
+
+bool shapes_peek(Session *source, const Capture *captures, size_t count, Arena *arena, const char **texts,
+                 Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    if (count == 0 || !capture->peek_shapes)
+        return shapes_read(source, captures, count, arena, texts, error);
+    Shape *shapes = ARENA_ARRAY(arena, Shape, count);
+    if (!capture->peek_shapes(source, captures, count, arena, shapes, error))
+        return false;
+    pack_shapes(shapes, count, arena, texts);
     return true;
 }
 

@@ -16,6 +16,10 @@
  * shows only its columns and, for a view, what it is made of. */
 MUST_CHECK bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena,
                             const char **shapes, Error *error);
+/* The same without waiting, as a reader that holds locks needs it. These are only for a comparison with
+ * shapes from shapes_read(), and must not be stored. */
+MUST_CHECK bool shapes_peek(Session *source, const Capture *captures, size_t count, Arena *arena,
+                            const char **texts, Error *error);
 /*
  * Checks for rows that DDL has changed without firing triggers, so that the next shapes show them. It may
  * read the tables, and write.

@@ -64,23 +64,22 @@ const char *source_find_ccd_gap(const SourceMember *member, int64_t from)
                : NULL;
 }
 
-static bool read_shapes(const ChangeSource *source, Session *session, const char ***shapes, Error *error)
+static const Capture *list_captures(const ChangeSource *source)
 {
     const size_t count = source->members.count;
     Capture *captures = ARENA_ARRAY(source->arena, Capture, count);
-    *shapes = ARENA_ARRAY(source->arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
         const SourceMember *each = &source->members.items[i];
         captures[i] = (Capture){each->member->source, each->registered.registration->changes};
     }
-    return shapes_read(session, captures, count, source->arena, *shapes, error);
+    return captures;
 }
 
 /* The plans were made before the reader took its locks, and an outdated plan could leave a column out. */
 static bool check_shapes(const ChangeSource *source, Session *reader, bool strictly, Error *error)
 {
-    const char **shapes = NULL;
-    if (!read_shapes(source, reader, &shapes, error))
+    const char **shapes = ARENA_ARRAY(source->arena, const char *, source->members.count);
+    if (!shapes_peek(reader, list_captures(source), source->members.count, source->arena, shapes, error))
         return false;
     for (size_t i = 0; i < source->members.count; i++) {
         const SourceMember *each = &source->members.items[i];
@@ -215,11 +214,11 @@ bool source_note_own_ddl(const ChangeSource *source, const Session *target, Erro
 {
     Session *session = source->session;
     RegistrationExts extensions;
-    const char **shapes = NULL;
+    const char **shapes = ARENA_ARRAY(source->arena, const char *, source->members.count);
     if (!session->dialect->ddl_commits || session->dialect != target->dialect || !session->dialect->capture)
         return true;
     if (!extensions_read(session, source->arena, &extensions, error) ||
-        !read_shapes(source, session, &shapes, error))
+        !shapes_read(session, list_captures(source), source->members.count, source->arena, shapes, error))
         return false;
     for (size_t i = 0; i < source->members.count; i++) {
         const RegistrationExt *stored =
