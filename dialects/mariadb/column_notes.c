@@ -291,7 +291,7 @@ static void pair_renamed(const ColumnNotes *notes, const Table *table, const int
         const Column *column = &table->columns.items[i];
         size_t candidates = 0;
         size_t last = 0;
-        if (values[i] != VALUES_VARY || mariadb_find_note(notes, column->name))
+        if (values[i] != VALUES_VARY || mariadb_find_note(notes, marks->items[i]))
             continue;
         for (size_t n = 0; n < notes->count; n++) {
             if (!table_column(table, notes->items[n].name) &&
@@ -339,6 +339,15 @@ static TextList key_images_by_name(const ColumnNotes *notes, const Table *table,
     return key;
 }
 
+/* Names ignore case, and MODIFY gives a column the spelling that the statement has. */
+static const char *noted_spelling(const ColumnNotes *notes, const char *name)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        if (text_equal_fold(notes->items[i].name, name))
+            return notes->items[i].name;
+    return name;
+}
+
 bool mariadb_mark_columns(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                           Error *error)
 {
@@ -361,8 +370,8 @@ bool mariadb_mark_columns(Session *session, const Name *changes, Arena *arena, T
     for (size_t i = 0; i < table->columns.count; i++) {
         const char *name = table->columns.items[i].name;
         texts_add(arena, &names, name);
-        texts_add(arena, &marks, name);
-        known += mariadb_find_note(&notes, name) != NULL;
+        texts_add(arena, &marks, noted_spelling(&notes, name));
+        known += mariadb_find_note(&notes, marks.items[i]) != NULL;
         same_places =
             same_places && (table->columns.items[i].generated != NULL) == (notes.items[i].expression != 0);
     }

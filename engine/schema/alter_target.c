@@ -137,6 +137,12 @@ static bool rename_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
         any = true;
         i = 0;
     }
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        ColumnChange *change = &diff->changes.items[i];
+        if (schema_diff_is_rename(change) && schema_diff_target_column(diff, diff->to, change->old_name) !=
+                                                 schema_diff_target_column(diff, diff->to, change->name))
+            change->stale = true;
+    }
     return !any || describe_again(diff, ddl, error);
 }
 

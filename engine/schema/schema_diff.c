@@ -31,6 +31,18 @@ bool schema_diff_start(const Subscription *subscription, const MemberRows *rows,
     return schema_diff_describe_target(diff, error);
 }
 
+/* Where case matters, a column that the member writes under its exact name is not that of another spelling.
+ */
+static bool is_another_column(const SchemaDiff *diff, const char *found, const char *name)
+{
+    if (naming_clash(diff->subscription->target, found, name))
+        return false;
+    for (size_t i = 0; i < diff->rows.columns.count; i++)
+        if (text_equal(diff->rows.columns.items[i].target_name, found))
+            return true;
+    return false;
+}
+
 Column *schema_diff_target_column(const SchemaDiff *diff, const Table *table, const char *name)
 {
     if (!table || !name)
@@ -40,7 +52,7 @@ Column *schema_diff_target_column(const SchemaDiff *diff, const Table *table, co
     size_t index = NOT_FOUND;
     const bool found = naming_match(&names, name, &index, &ambiguous) && index != NOT_FOUND;
     error_clear(&ambiguous);
-    return found ? &table->columns.items[index] : NULL;
+    return found && !is_another_column(diff, names.items[index], name) ? &table->columns.items[index] : NULL;
 }
 
 const char *schema_diff_target_name(const SchemaDiff *diff, const char *name)

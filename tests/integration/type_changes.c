@@ -113,6 +113,19 @@ SCENARIO(a_collation_is_followed, POSTGRESQL, POSTGRESQL)
     assert_rows(target, "SELECT id, collation for (name) FROM person", "1|blind");
 }
 
+SCENARIO(names_that_differ_only_in_case_are_told_apart, POSTGRESQL, POSTGRESQL)
+{
+    sql(source, "CREATE TABLE t (id integer PRIMARY KEY, userid integer, s text, \"V\" text, v text);"
+                "INSERT INTO t VALUES (1, 1, 'a', 'old', 'new'), (2, 2, 'b', 'old', 'new')");
+    replicate();
+    sql(source, "ALTER TABLE t RENAME userid TO \"userId\"; ALTER TABLE t ADD \"S\" integer DEFAULT 7;"
+                "ALTER TABLE t DROP \"V\"; UPDATE t SET \"S\" = 8 WHERE id = 1");
+    apply_once(DONE);
+    sql(source, "ALTER TABLE t RENAME v TO \"V\"");
+    apply_once(DONE);
+    assert_rows(target, "SELECT \"userId\", s, \"S\", \"V\" FROM t ORDER BY id", "1|a|8|new;2|b|7|new");
+}
+
 SCENARIO(a_tables_row_type_is_followed, POSTGRESQL, ANY)
 {
     sql(source,
