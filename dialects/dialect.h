@@ -527,7 +527,7 @@ typedef struct CaptureOps {
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error);
     /* Optional, where read_shapes() may wait. These shapes are good for a comparison with one that was read
-     * earlier, but might not show a later ALTER, and so must not be stored. */
+     * earlier, but might not show a later ALTER, and so only their triggers may be stored. */
     bool (*peek_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error);
     /* Leaves `location` as it is where no table has the triggers. */

@@ -337,8 +337,11 @@ bool mariadb_reshape(Session *session, const Alteration *alteration, Error *erro
     Completion c = {plan->needs_triggers ? mariadb_lock_holder(plan->installer) : NULL, alteration, plan,
                     &alteration->recording->changes, plan->arena};
     session->state->reshape_plan = NULL;
+    /* Only the old notes may show that values have changed, so they then stay until the outcome commits. */
+    if (!plan->needs_triggers && alteration->rewritten)
+        c.session = session;
     if (!plan->needs_triggers)
-        return mariadb_side_session(session, &c.session, error) &&
+        return (c.session || mariadb_side_session(session, &c.session, error)) &&
                mariadb_write_notes(c.session, alteration->table, alteration->recording, plan->values, c.arena,
                                    error);
     return mariadb_unlock_tables(c.session,

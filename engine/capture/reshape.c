@@ -240,15 +240,22 @@ static bool has_unsettled_drop(const Lineage *lineage)
 
 /*
  * Where DDL commits, the table's lock is gone. DDL that has run since must still differ from the stored
- * shape, so only the triggers are taken from the new one. The sequencing lock may have been free too, and
- * passes may have written to the registration.
+ * shape, so only the triggers are taken from the new one. That is read without waiting, because a failure
+ * now would leave new triggers that are not registered, which is a gap. The sequencing lock may have been
+ * free too, and passes may have written to the registration.
  */
 static bool keep_examined_shape(Reshaping *r, Error *error)
 {
+    const RegisteredTable *registered = r->registered;
+    const Capture capture = {registered->registration->source, registered->registration->changes};
+    const char *shape = NULL;
     RegisteredTable again;
-    r->rows.extension.shape = shape_with_triggers(r->shape, r->rows.extension.shape, r->registered->arena);
-    if (!registered_table_read(r->registered->source, &r->registered->table, r->registered->arena, &again,
-                               error))
+    if (!shapes_peek(registered->source, &capture, 1, registered->arena, &shape, error))
+        return false;
+    if (!shape)
+        return FAIL(error, MSG_NO_TABLE, "%s was dropped or renamed", registered->table.name);
+    r->rows.extension.shape = shape_with_triggers(r->shape, shape, registered->arena);
+    if (!registered_table_read(registered->source, &registered->table, registered->arena, &again, error))
         return false;
     if (again.registration)
         r->rows.registration = *again.registration;
@@ -281,8 +288,9 @@ bool reshape_start(const RegisteredTable *registered, Outcome *outcome, Error *e
     r.rows.extension.unsettled = outcome->unsettled ? r.alteration.boundary : NO_NUMBER;
     const Table *table = r.alteration.table;
     return capture->reshape(source, &r.alteration, error) &&
-           install_read_shape(registered, registered->registration, &r.rows.extension.shape, error) &&
-           (!source->dialect->ddl_commits || keep_examined_shape(&r, error)) &&
+           (source->dialect->ddl_commits
+                ? keep_examined_shape(&r, error)
+                : install_read_shape(registered, registered->registration, &r.rows.extension.shape, error)) &&
            install_note_lineage(registered, table, &r.now, &r.rows, error) &&
            (!rewritten || mark_rewrite(&r, error)) && install_save(registered, &r.rows, error);
 }

@@ -17,7 +17,7 @@
 MUST_CHECK bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena,
                             const char **shapes, Error *error);
 /* The same without waiting, as a reader that holds locks needs it. These are only for a comparison with
- * shapes from shapes_read(), and must not be stored. */
+ * shapes from shapes_read(), and only their triggers may be stored. */
 MUST_CHECK bool shapes_peek(Session *source, const Capture *captures, size_t count, Arena *arena,
                             const char **texts, Error *error);
 /*

@@ -67,7 +67,7 @@ SCENARIO(a_rebuild_that_can_change_no_value_needs_no_comparison, MARIADB, SQLITE
 {
     static const char *const series[] = {
         "OPTIMIZE TABLE part",
-        "ALTER TABLE part MODIFY weight bigint; UPDATE part SET weight = 5000000000 WHERE id = 2",
+        "ALTER TABLE part MODIFY WEIGHT bigint; UPDATE part SET weight = 5000000000 WHERE id = 2",
         "ALTER TABLE part MODIFY price decimal(12,2); UPDATE part SET price = 123456789.25 WHERE id = 2",
         "ALTER TABLE part ROW_FORMAT = COMPACT"};
     create_parts("");
@@ -114,6 +114,13 @@ SCENARIO(an_alter_that_hides_changed_values_is_compared, MARIADB, SQLITE)
     sql(source, "ALTER TABLE part DROP weight, ADD mass int AFTER mark");
     follow_with(1, "id, mass");
     assert_rows(target, "SELECT weight FROM part WHERE id = 3", "6");
+
+    /* The first attempt ends before it has stored the new shape, as if it was killed. */
+    sql(source, "SET STATEMENT sql_mode = '' FOR ALTER TABLE part MODIFY rare int NOT NULL;"
+                "CREATE TRIGGER halt BEFORE UPDATE ON IBMSNAP_REG_EXT FOR EACH ROW SIGNAL SQLSTATE '45000'");
+    apply_once(FAILED);
+    sql(source, "DROP TRIGGER halt");
+    follow_with(1, "id, rare");
 }
 
 SCENARIO(tables_with_the_names_of_common_aliases_are_reshaped, MARIADB, SQLITE)
