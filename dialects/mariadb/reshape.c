@@ -230,8 +230,10 @@ bool mariadb_prepare_reshape(Session *session, Alteration *alteration, ReshapePl
     if (plan->needs_triggers &&
         !mariadb_lock_capture(
             session, alteration->table, alteration->recording,
-            session_format(session, arena, ", %T AS dpr_row READ, %T AS dpr_change READ, %T AS dpr_key READ",
-                           &alteration->table->name, c.changes, c.changes),
+            session_format(
+                session, arena,
+                ", %T AS dpr_row READ, %T AS dpr_change READ, %T AS dpr_key READ, %T AS dpr_marker READ",
+                &alteration->table->name, c.changes, c.changes, c.changes),
             arena, &plan->installer, error))
         return false;
     const bool ok = session->dry_run || (read_incomplete(&c, through, plan, &lacks_before, error) &&
@@ -312,6 +314,33 @@ static bool add_changes(const Completion *c, Operation operation, Error *error)
     return session_execute_sql(c->session, &sql, NULL, error);
 }
 
+/*
+ * An insert that is its key's last change has the row's values, and its marker has kept readers from it. So
+ * it gets the renamed columns in place. With an update instead, an aggregate would count it under NULL.
+ */
+static bool complete_inserts(const Completion *c, Error *error)
+{
+    if (c->plan->first_marker == 0 || c->plan->key_images.count == 0 || c->alteration->rewritten ||
+        !any_column(c->alteration, FATE_RENAMED))
+        return true;
+    Sql sql = session_sql(c->session);
+    size_t count = 0;
+    sql_add(&sql, "UPDATE %s STRAIGHT_JOIN %T ON %T.IBMSNAP_INTENTSEQ = latest.number SET ",
+            last_changes(c, true, true), c->changes, c->changes);
+    for (size_t i = 0; i < c->alteration->columns.count; i++) {
+        const AlteredColumn *altered = &c->alteration->columns.items[i];
+        if (fate_of(altered) == FATE_RENAMED)
+            sql_add_item(&sql, count++, ", ", "%T.%I = dpr_row.%I", c->changes, altered->after,
+                         altered->column->name);
+    }
+    sql_add(&sql,
+            " WHERE dpr_change.IBMSNAP_OPERATION = 'I' AND latest.number IN"
+            " (SELECT CAST(substring_index(IBMSNAP_ORIGIN, ' ', -1) AS SIGNED) FROM %T AS dpr_marker"
+            " WHERE IBMSNAP_INTENTSEQ >= %q AND " IS_INCOMPLETE_MARKER ")",
+            c->changes, c->plan->first_marker);
+    return session_execute_sql(c->session, &sql, NULL, error);
+}
+
 /* Adds an update for each row whose last change lacks a value, and withdraws the markers of incomplete
  * changes. */
 static bool complete_changes(const Completion *c, Error *error)
@@ -319,6 +348,8 @@ static bool complete_changes(const Completion *c, Error *error)
     const ReshapePlan *plan = c->plan;
     if (c->session->dry_run)
         return true;
+    if (!complete_inserts(c, error))
+        return false;
     if (plan->key_images.count > 0 && any_column(c->alteration, FATE_ADDED | FATE_RENAMED) &&
         !(c->alteration->recording->update_as_pair
               ? add_changes(c, OPERATION_DELETE, error) && add_changes(c, OPERATION_INSERT, error)

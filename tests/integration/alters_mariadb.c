@@ -152,6 +152,9 @@ SCENARIO(a_history_gets_every_event_and_an_update_with_the_rest, MARIADB, SQLITE
         " ORDER BY ibmsnap_commitseq, ibmsnap_intentseq",
         "U|1|1|10|4;U|2|x|2|4;D|3|3|<null>|4;I|10|y|<null>|4;U|2|x|<null>|5;U|4|<null>|<null>|4;U|4|z|<null>|"
         "4");
+    sql(source, "ALTER TABLE part RENAME COLUMN mark TO label; INSERT INTO part VALUES (11, 'w', 6)");
+    apply_once(DONE);
+    assert_rows(target, "SELECT ibmsnap_operation, label, size FROM part WHERE id = 11", "I|w|6");
 }
 
 SCENARIO(a_history_goes_on_at_a_new_foreign_key_that_deletes_no_row, MARIADB, SQLITE)
