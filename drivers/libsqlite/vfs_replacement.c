@@ -69,8 +69,8 @@ static bool is_newer_than_wal(const File *file, const CheckpointState *checkpoin
         return false;
     const CheckpointState after = read_checkpoint_state(file);
     return same_checkpoint(checkpoint, &after) &&
-           (database.st_ctim.tv_sec != wal.st_mtim.tv_sec ? database.st_ctim.tv_sec > wal.st_mtim.tv_sec
-                                                          : database.st_ctim.tv_nsec > wal.st_mtim.tv_nsec);
+           (database.st_mtim.tv_sec != wal.st_mtim.tv_sec ? database.st_mtim.tv_sec > wal.st_mtim.tv_sec
+                                                          : database.st_mtim.tv_nsec > wal.st_mtim.tv_nsec);
 }
 
 /*
