@@ -236,11 +236,13 @@ SCENARIO(an_update_whose_images_do_not_fit_into_one_page, POSTGRESQL, POSTGRESQL
              list_of(100, ", c# name DEFAULT 'a'"),
              list_of(300, ", c# long DEFAULT 'a label that is longer than its number'")));
     replicate();
-    sql(source, "INSERT INTO searches (id, terms) SELECT 1, string_agg(md5(n::text), ' & ')::tsquery"
-                " FROM generate_series(1, 85) AS n;"
-                "INSERT INTO searches (id, ids) SELECT 2, string_agg(n::text, ' ')::oidvector"
-                " FROM generate_series(1, 1500) AS n;"
-                "INSERT INTO names VALUES (1); INSERT INTO labels VALUES (1)");
+    /* Older servers limit an oidvector to 100 elements. */
+    sql(source, text("INSERT INTO searches (id, terms) SELECT 1, string_agg(md5(n::text), ' & ')::tsquery"
+                     " FROM generate_series(1, 85) AS n;"
+                     "INSERT INTO searches (id, ids) SELECT 2, string_agg(n::text, ' ')::oidvector"
+                     " FROM generate_series(1, %d) AS n;"
+                     "INSERT INTO names VALUES (1); INSERT INTO labels VALUES (1)",
+                     postgresql_version() >= 15 ? 1500 : 100));
     cycle();
     sql(source, "UPDATE searches SET id = id + 2; UPDATE names SET c9 = 'b'; UPDATE labels SET c9 = NULL");
     assert_rows(source, "SELECT count(*) FROM asn.ibmsnap_cd_searches WHERE ibmsnap_operation = 'U'", "2");

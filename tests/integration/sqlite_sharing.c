@@ -289,6 +289,14 @@ static void open_connection(Db *db)
     assert_null(db->engine->connect(db, NULL));
 }
 
+/* The load is visible before the command has become a follower, which alone outlasts a replaced file. */
+static Process *follow_past_the_load(void)
+{
+    Process *follower = follow();
+    while_running(follower, mentions(read_file(text("%s.err", follower->files)), "is following its sources"));
+    return follower;
+}
+
 static void run_tool(const char *tool, const char *from, const char *to)
 {
     finish(start_program(WORDS("/usr/bin/env", tool, from, to), ""), DONE);
@@ -298,7 +306,7 @@ IN_BOTH_JOURNAL_MODES(a_file_that_was_vacuumed_into_its_place_is_followed, NOT_M
 {
     set_journal_mode(mode);
     create_items(source, 500);
-    Process *follower = follow();
+    Process *follower = follow_past_the_load();
     for (const char *const *tool = WORDS("cp", "mv"); *tool; tool++) {
         sql(source, "DELETE FROM item WHERE id IN (SELECT id FROM item LIMIT 100)");
         await_in_step(follower);
@@ -367,10 +375,7 @@ SCENARIO(the_wal_of_a_renamed_file_never_reaches_the_new_one, SQLITE, SQLITE)
 SCENARIO(a_target_that_was_replaced_is_opened_again, ANY, SQLITE)
 {
     create_items(source, 50);
-    Process *follower = follow();
-    /* The load is visible before the command has become a follower, and this change only after that. */
-    sql(source, "DELETE FROM item WHERE id = 1");
-    await_in_step(follower);
+    Process *follower = follow_past_the_load();
     sql(target, "VACUUM INTO 'compact.db'");
     close_connection(target);
     run_tool("mv", "compact.db", target->location);

@@ -130,10 +130,10 @@ CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
 COPY asn.ibmsnap_appenq (apply_qual, holder, host_name, process_id, heartbeat, challenge, stop_count) FROM stdin;
 \.
 COPY asn.ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh, effective_members, set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, lastsuccess, synchpoint, synchtime, source_server, source_owner, source_table, target_server, target_owner, target_table, endtime, sqlstate, apperrm, write_method, refresh_reason, asnload, event_name) FROM stdin;
-Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 10:59:05.749255+00	2026-12-31 10:59:05.749255+00	3	2026-12-31 10:59:05.824077+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:59:05.89775+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
-R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:59:06.147401+00	2026-12-31 10:59:06.147401+00	5	2026-12-31 10:59:06.172484+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:59:06.246923+00	\N	\N	NET	stock: it is new	\N	\N
-Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 10:59:06.267644+00	2026-12-31 10:59:06.267644+00	6	2026-12-31 10:59:06.338392+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:59:06.353048+00	\N	\N	NET	item_history: it is new	\N	\N
-Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 10:59:06.441302+00	2026-12-31 10:59:06.441302+00	7	2026-12-31 10:59:06.452309+00	hq	\N	\N	branch	\N	\N	2026-12-31 10:59:06.500501+00	\N	\N	NET	\N	\N	\N
+Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 11:24:09.357174+00	2026-12-31 11:24:09.357174+00	3	2026-12-31 11:24:09.455788+00	hq	\N	\N	branch	\N	\N	2026-12-31 11:24:09.569858+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
+R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 11:24:09.976166+00	2026-12-31 11:24:09.976166+00	5	2026-12-31 11:24:10.018363+00	hq	\N	\N	branch	\N	\N	2026-12-31 11:24:10.149063+00	\N	\N	NET	stock: it is new	\N	\N
+Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 11:24:10.182417+00	2026-12-31 11:24:10.182417+00	6	2026-12-31 11:24:10.315543+00	hq	\N	\N	branch	\N	\N	2026-12-31 11:24:10.341904+00	\N	\N	NET	item_history: it is new	\N	\N
+Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 11:24:10.525278+00	2026-12-31 11:24:10.525278+00	7	2026-12-31 11:24:10.547134+00	hq	\N	\N	branch	\N	\N	2026-12-31 11:24:10.617078+00	\N	\N	NET	\N	\N	\N
 \.
 COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 \.
@@ -141,8 +141,8 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
-31725624	808	2026-12-31 10:59:06.543104+00	U	\N	1	90	1	100	\N
-31728704	815	2026-12-31 10:59:06.634929+00	I	\N	4	70	\N	\N	\N
+31725632	808	2026-12-31 11:24:10.696777+00	U	\N	1	90	1	100	\N
+31728712	815	2026-12-31 11:24:10.877525+00	I	\N	4	70	\N	\N	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, table_objects, root_page, generation, sums, next_check, rewrites, replaces) FROM stdin;
 \.
@@ -154,28 +154,28 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-1	2026-12-31 10:59:06.245281+00	2d695aa9d0252b04	776:776:	<<system>> <<mirror asn.ibmsnap_uow>>
-2	2026-12-31 10:59:06.598698+00	5ffa7709d6289313	811:811:	<<system>> <<mirror asn.ibmsnap_uow>>
+1	2026-12-31 11:24:10.143299+00	6fc37582db19492b	776:776:	<<system>> <<mirror asn.ibmsnap_uow>>
+2	2026-12-31 11:24:10.803248+00	d77e69930159a16b	811:811:	<<system>> <<mirror asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
-6f29c54ae59e5245e4634b8749a7327e	R	MAIN	1	5	2026-12-31 10:59:06.172484+00	aa4100bd4be951ff29232312a447378e	<<system>> <<origin asn.ibmsnap_uow>>	5	67597b592f931be9	0	6c1b35184365	\N	\N
-6f29c54ae59e5245e4634b8749a7327e	Q	MAIN	3	7	2026-12-31 10:59:06.452309+00	aa4100bd4be951ff29232312a447378e	<<system>> <<origin asn.ibmsnap_uow>>	7	61843ba64804fa68	0	\N	\N	\N
+77e9f6879f88605a817f1c2d75c95136	R	MAIN	1	5	2026-12-31 11:24:10.018363+00	b4cc2d093cd473bcabd855f13824d22b	<<system>> <<origin asn.ibmsnap_uow>>	5	ef17814b37845f20	0	a5f56cea70e1	\N	\N
+77e9f6879f88605a817f1c2d75c95136	Q	MAIN	3	7	2026-12-31 11:24:10.547134+00	b4cc2d093cd473bcabd855f13824d22b	<<system>> <<origin asn.ibmsnap_uow>>	7	f62b8338ef6a81a6	0	\N	\N	\N
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd, plain_copy) FROM stdin;
-6f29c54ae59e5245e4634b8749a7327e	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 10:59:06.230085+00	Y	N	N
+77e9f6879f88605a817f1c2d75c95136	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 11:24:10.115237+00	Y	N	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-6f29c54ae59e5245e4634b8749a7327e	R	MAIN	branch	hq	0	\N
+77e9f6879f88605a817f1c2d75c95136	R	MAIN	branch	hq	0	\N
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled, plain_through) FROM stdin;
-public	stock	b5dc3f82ff15df1e 46a26d47c123b868 2d06800538d394c2 0f5a4e66f84c6f83 9d90953d47957039 3029e0e87bea14a0 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16762:p16767 u0:d41d8cd98f00b204e9800998ecf8427e g16777:781A781 g16778:781A781 g16779:781A781 g16780:781A781 f16762:<<mirror stock>> c1:778 c2:778	8efa1f82 'id' 'integer' '<<mirror stock>>.1'?, 0a9ab39d 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	stock	b5dc3f82ff15df1e 46a26d47c123b868 2d06800538d394c2 0f5a4e66f84c6f83 9d90953d47957039 3029e0e87bea14a0 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16762:p16767 u0:d41d8cd98f00b204e9800998ecf8427e g16777:781A781 g16778:781A781 g16779:781A781 g16780:781A781 f16762:<<mirror stock>> c1:778 c2:778	6c7264a5 'id' 'integer' '<<mirror stock>>.1'?, e6e1d5ac 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
-		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 10:59:06.598698+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 11:24:10.803248+00	\N	\N	\N	\N	\N	\N	\N	A
 public	stock	0	N	7	Y	Y	asn	ibmsnap_cd_stock	1	2	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	6f29c54ae59e5245e4634b8749a7327e	REPLICATE
+2	77e9f6879f88605a817f1c2d75c95136	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -204,22 +204,22 @@ R	MAIN	F	public	stock	qty	A	N	2	qty	\N
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage, followed, column_choice) FROM stdin;
-Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	128ffdf2 'id' 'integer' '<<origin item>>.1'?, 092d1c85 'label' 'character varying(20)' '<<origin item>>.2'?, e9400ae8 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	'3c95d0ab899f9e41' D1 f7b81fd59193eb4d 42ee0a31988003ea '' D1 c4db300db8fc87dc c3ef965aebea8ed5 '' D2 9483f63e6c379ee5 16edb7a6995ea941 'item_pkey' N0 313269620f47a0d5 0 '' N0 561f8e7b078ded34 0 '' N0 9bab7c2ffea77bb0 0 ''	\N
-Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	c65e83e3 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 52a93991 'degrees' 'integer' '<<origin reading>>.2'?, ; 	'888f8f29516748e9' N0 2e706f532d666792 0 '' N0 7e8e6ebb88604879 0 ''	\N
+Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	517f09e3 'id' 'integer' '<<origin item>>.1'?, b0196e70 'label' 'character varying(20)' '<<origin item>>.2'?, eb5f260b 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	'3c95d0ab899f9e41' D1 ba039c96e60bce43 7639ef604a1701b6 '' D1 ef6ca8f4595231ba 7131a876f2bcef30 '' D2 4a53d1728e2730bb 096897fbd9c88655 'item_pkey' N0 5d54858c5444b5e7 0 '' N0 62316972d98ececf 0 '' N0 16e67016feff6a92 0 ''	\N
+Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	bb0177a1 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 485125d2 'degrees' 'integer' '<<origin reading>>.2'?, ; 	'888f8f29516748e9' N0 7d25ad9e0c9c19cc 0 '' N0 c9f07ddb9fd463fe 0 ''	\N
 R	MAIN	F	public	stock	public	stock	0	Y	Y	1	\N	S	N	N	Y	N	N	N	N	\N	\N	\N	\N
-R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	6f2e3984 'id' 'integer' '<<origin stock>>.1'?, 9cbd7a18 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	\N	\N
-Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	128ffdf2 'id' 'integer' '<<origin item>>.1'?, 092d1c85 'label' 'character varying(20)' '<<origin item>>.2'?, e9400ae8 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	\N	ALL
-Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	128ffdf2 'id' 'integer' '<<origin item>>.1'?, 092d1c85 'label' 'character varying(20)' '<<origin item>>.2'?, e9400ae8 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	\N	LIST
+R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	d4b96d48 'id' 'integer' '<<origin stock>>.1'?, 24ecd8e3 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	\N	\N
+Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	517f09e3 'id' 'integer' '<<origin item>>.1'?, b0196e70 'label' 'character varying(20)' '<<origin item>>.2'?, eb5f260b 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	\N	ALL
+Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	517f09e3 'id' 'integer' '<<origin item>>.1'?, b0196e70 'label' 'character varying(20)' '<<origin item>>.2'?, eb5f260b 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	\N	LIST
 \.
 COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
-R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	6f29c54ae59e5245e4634b8749a7327e	aa4100bd4be951ff29232312a447378e	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-R	MAIN	S	U	1	hq	branch	0	2026-12-31 10:59:06.147401+00	2026-12-31 10:59:06.147401+00	5	2026-12-31 10:59:06.172484+00	2026-12-31 10:59:06.147401+00	5	2026-12-31 10:59:06.172484+00	0	\N	\N	aa4100bd4be951ff29232312a447378e	6f29c54ae59e5245e4634b8749a7327e	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-Q	MAIN	S	R	1	hq	branch	0	2026-12-31 10:59:06.441302+00	2026-12-31 10:59:06.441302+00	7	2026-12-31 10:59:06.452309+00	2026-12-31 10:59:06.441302+00	7	2026-12-31 10:59:06.452309+00	0	\N	\N	aa4100bd4be951ff29232312a447378e	6f29c54ae59e5245e4634b8749a7327e	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	77e9f6879f88605a817f1c2d75c95136	b4cc2d093cd473bcabd855f13824d22b	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	S	U	1	hq	branch	0	2026-12-31 11:24:09.976166+00	2026-12-31 11:24:09.976166+00	5	2026-12-31 11:24:10.018363+00	2026-12-31 11:24:09.976166+00	5	2026-12-31 11:24:10.018363+00	0	\N	\N	b4cc2d093cd473bcabd855f13824d22b	77e9f6879f88605a817f1c2d75c95136	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+Q	MAIN	S	R	1	hq	branch	0	2026-12-31 11:24:10.525278+00	2026-12-31 11:24:10.525278+00	7	2026-12-31 11:24:10.547134+00	2026-12-31 11:24:10.525278+00	7	2026-12-31 11:24:10.547134+00	0	\N	\N	b4cc2d093cd473bcabd855f13824d22b	77e9f6879f88605a817f1c2d75c95136	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-2	808	2026-12-31 10:59:06.543104+00	31725624	31725624	1	0	\N
+2	808	2026-12-31 11:24:10.696777+00	31725632	31725632	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 2	pen	20
@@ -227,13 +227,13 @@ COPY public.item (id, label, qty) FROM stdin;
 1	ink	11
 \.
 COPY public.item_history (id, label, qty, ibmsnap_commitseq, ibmsnap_intentseq, ibmsnap_operation, ibmsnap_logmarker) FROM stdin;
-1	ink	10	6	1	I	2026-12-31 10:59:06.338392+00
-2	pen	20	6	1	I	2026-12-31 10:59:06.338392+00
-3	pad	\N	6	1	I	2026-12-31 10:59:06.338392+00
-1	ink	11	7	63444353	U	2026-12-31 10:59:06.424822+00
+1	ink	10	6	1	I	2026-12-31 11:24:10.315543+00
+2	pen	20	6	1	I	2026-12-31 11:24:10.315543+00
+3	pad	\N	6	1	I	2026-12-31 11:24:10.315543+00
+1	ink	11	7	63444369	U	2026-12-31 11:24:10.484028+00
 \.
 COPY public.item_sums (changes, ibmsnap_llogmarker, ibmsnap_hlogmarker) FROM stdin;
-1	2026-12-31 10:59:06.424822+00	2026-12-31 10:59:06.424822+00
+1	2026-12-31 11:24:10.484028+00	2026-12-31 11:24:10.484028+00
 \.
 COPY public.reading (sensor, degrees) FROM stdin;
 roof	5

@@ -311,15 +311,15 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty, ibmsnap_raw) FROM stdin;
-31724984	806	2026-12-31 10:59:06.524921+00	I	\N	4	nib	40	\N	\N	\N	\N
-31727704	812	2026-12-31 10:59:06.616227+00	D	\N	2	pen	20	\N	\N	\N	\N
+31724992	806	2026-12-31 11:24:10.660178+00	I	\N	4	nib	40	\N	\N	\N	\N
+31727712	812	2026-12-31 11:24:10.839491+00	D	\N	2	pen	20	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees, ibmsnap_raw) FROM stdin;
-31725248	807	2026-12-31 10:59:06.526942+00	D	\N	yard	7	\N	\N	\N
-31727984	813	2026-12-31 10:59:06.617941+00	I	\N	roof	5	\N	\N	\N
+31725256	807	2026-12-31 11:24:10.664518+00	D	\N	yard	7	\N	\N	\N
+31727992	813	2026-12-31 11:24:10.842284+00	I	\N	roof	5	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty, ibmsnap_raw) FROM stdin;
-31728264	814	2026-12-31 10:59:06.619201+00	U	\N	2	80	2	100	\N
+31728272	814	2026-12-31 11:24:10.847756+00	U	\N	2	80	2	100	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, table_objects, root_page, generation, sums, next_check, rewrites, replaces) FROM stdin;
 \.
@@ -331,37 +331,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-31 10:59:06.172484+00	67597b592f931be9	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-31 10:59:06.338392+00	cfc9f9b685242a99	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-31 10:59:06.452309+00	61843ba64804fa68	798:798:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-31 10:59:06.569582+00	07a3c1bbebd14f27	809:809:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 11:24:10.018363+00	ef17814b37845f20	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 11:24:10.315543+00	3469abc1e198e60b	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 11:24:10.547134+00	f62b8338ef6a81a6	798:798:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 11:24:10.749723+00	c7c39643ef8a4ebc	809:809:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd, plain_copy) FROM stdin;
-6f29c54ae59e5245e4634b8749a7327e	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 10:59:05.832741+00	Y	N	Y
-6f29c54ae59e5245e4634b8749a7327e	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 10:59:05.833044+00	Y	N	Y
-6f29c54ae59e5245e4634b8749a7327e	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 10:59:06.179977+00	Y	N	N
-6f29c54ae59e5245e4634b8749a7327e	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 10:59:06.347097+00	Y	N	N
-6f29c54ae59e5245e4634b8749a7327e	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N	N
+77e9f6879f88605a817f1c2d75c95136	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 11:24:09.465725+00	Y	N	Y
+77e9f6879f88605a817f1c2d75c95136	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 11:24:09.466+00	Y	N	Y
+77e9f6879f88605a817f1c2d75c95136	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 11:24:10.026547+00	Y	N	N
+77e9f6879f88605a817f1c2d75c95136	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 11:24:10.330233+00	Y	N	N
+77e9f6879f88605a817f1c2d75c95136	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-6f29c54ae59e5245e4634b8749a7327e	R	MAIN	branch	branch	5	2026-12-31 10:59:06.172484+00
-6f29c54ae59e5245e4634b8749a7327e	Q	MAIN	branch	branch	7	2026-12-31 10:59:06.452309+00
+77e9f6879f88605a817f1c2d75c95136	R	MAIN	branch	branch	5	2026-12-31 11:24:10.018363+00
+77e9f6879f88605a817f1c2d75c95136	Q	MAIN	branch	branch	7	2026-12-31 11:24:10.547134+00
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled, plain_through) FROM stdin;
-public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	128ffdf2 'id' 'integer' '<<origin item>>.1'?, 092d1c85 'label' 'character varying(20)' '<<origin item>>.2'?, e9400ae8 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
-public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	c65e83e3 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 52a93991 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
-public	stock	2dc038a53fca5b5f 6904c6a4f02b8d6a 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:768A768 g16759:768A768 g16760:768A768 g16761:768A768 f16395:<<origin stock>> c1:729 c2:729	6f2e3984 'id' 'integer' '<<origin stock>>.1'?, 9cbd7a18 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	item	7143f7e4170f6356 3e9cbcf49f53f33e 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16387:p16704 u0:d41d8cd98f00b204e9800998ecf8427e g16714:735A735 g16715:735A735 g16716:735A735 g16717:735A735 f16387:<<origin item>> c1:727 c2:727 k2:100 c3:727	517f09e3 'id' 'integer' '<<origin item>>.1'?, b0196e70 'label' 'character varying(20)' '<<origin item>>.2'?, eb5f260b 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	reading	eeb9bd15fd9b739f a7b9eb3ac8370a03 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16392:p16718 u0:d41d8cd98f00b204e9800998ecf8427e g16728:736A736 g16729:736A736 g16730:736A736 g16731:736A736 f16392:<<origin reading>> c1:728 k1:100 c2:728	bb0177a1 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 485125d2 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
+public	stock	2dc038a53fca5b5f 6904c6a4f02b8d6a 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000 + 0 0 0 0 0 0 0 0 # t16395:p16748 u0:d41d8cd98f00b204e9800998ecf8427e g16758:768A768 g16759:768A768 g16760:768A768 g16761:768A768 f16395:<<origin stock>> c1:729 c2:729	d4b96d48 'id' 'integer' '<<origin stock>>.1'?, 24ecd8e3 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 10:59:06.569582+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 11:24:10.749723+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	aa4100bd4be951ff29232312a447378e	REPLICATE
+2	b4cc2d093cd473bcabd855f13824d22b	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -378,8 +378,8 @@ COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activa
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
-8	806	2026-12-31 10:59:06.524921+00	31724984	31724984	1	0	\N
-9	807	2026-12-31 10:59:06.526942+00	31725248	31725248	1	0	\N
+8	806	2026-12-31 11:24:10.660178+00	31724992	31724992	1	0	\N
+9	807	2026-12-31 11:24:10.664518+00	31725256	31725256	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N
