@@ -150,8 +150,9 @@ static void retype(const TableAlteration *alteration, const Column *old, const C
         value = sql_finish(&text, alteration->arena);
     }
     /* A cast would hide that the old length fits into the new one, and have the table rewritten. */
+    const bool stays_text = old->type.kind == TYPE_TEXT && text_equal(now->base_type, "text");
     const bool needs_cast =
-        old->user_defined || now->user_defined || !text_equal(old->base_type, now->base_type);
+        old->user_defined || now->user_defined || !(stays_text || text_equal(old->base_type, now->base_type));
     alter(alteration, "ALTER %I TYPE %s%s%s%s", now->name, now->declared, now->collation ? " COLLATE " : "",
           now->collation ? now->collation : "",
           needs_cast ? arena_format(alteration->arena, " USING %s::%s", value, now->base_type) : "");

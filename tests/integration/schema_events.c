@@ -248,10 +248,14 @@ SCENARIO(a_wider_column_takes_its_values_without_a_load, KEEPING & ~SQLITE, ANY)
     replicate();
     plant_sentinel("part (id, weight) VALUES (99, 0)");
     sql(source, "UPDATE part SET code = 'p' WHERE id = 1");
+    const char *storage =
+        target->engine == &postgresql_engine ? "SELECT pg_relation_filenode('part')" : "SELECT 0";
+    const char *before = query(target, storage);
     retype("code", "varchar(20)");
     sql(source, "UPDATE part SET code = 'more than five' WHERE id = 2");
     apply_once(DONE);
     assert_same_but_sentinel("*", "part");
+    assert_rows(target, storage, before);
 }
 
 /* ---- PostgreSQL ---- */
