@@ -169,7 +169,8 @@ static bool translate_operator(Job *job, const Node *node, Terms terms, Term *te
  */
 static bool is_typed_literal(const Node *node, const Function *function)
 {
-    return !function && text_starts(node->text, "::") && !strpbrk(node->text, "([") &&
+    return !function && node->arguments.count == 1 && text_starts(node->text, "::") &&
+           !strpbrk(node->text, "([") &&
            (node->arguments.items[0]->kind == NODE_STRING || node_is_call(node->arguments.items[0], "null"));
 }
 

@@ -56,8 +56,9 @@ static void close_file(void *file)
         fclose(*(FILE **)file);
 }
 
-/* Has psql run the dump in pieces, each of which ends before one of the `stops`. */
-static void restore_slowly(Process *follower, const char *dump, const char *const *stops)
+/* Has psql run the dump in pieces, each of which ends before one of the `stops`. At each, it waits until the
+ * follower has said `notice`. */
+static void restore_slowly(Process *follower, const char *dump, const char *const *stops, const char *notice)
 {
     const char *rows = user_rows(target);
     FILE **input = allocate(sizeof(FILE *));
@@ -77,6 +78,7 @@ static void restore_slowly(Process *follower, const char *dump, const char *cons
         while_running(
             psql,
             yields(source, text("SELECT count(*) FROM pg_stat_activity WHERE query = $$%s$$", last), "1"));
+        while_running(follower, mentions(said(follower), notice));
         let_follower_look(follower);
         assert_unchanged(rows, user_rows(target));
     }
@@ -93,8 +95,8 @@ SCENARIO(a_table_is_restored_slowly_with_psql, POSTGRESQL, ANY)
         run_client(WORDS(postgresql_program("pg_dump"), "--clean", "-t", "item", source->name))->out;
     change_items(follower);
     restore_slowly(follower, dump,
-                   WORDS("\nDROP INDEX", "\nCREATE TABLE", "\nCOPY", "\nCREATE INDEX", "\nCREATE TRIGGER"));
-    assert_mentions(said(follower), "DPR1501", "psql");
+                   WORDS("\nDROP INDEX", "\nCREATE TABLE", "\nCOPY", "\nCREATE INDEX", "\nCREATE TRIGGER"),
+                   "DPR1501 psql");
     assert_goes_on_with_its_keys(follower);
 }
 
@@ -122,7 +124,8 @@ SCENARIO(a_whole_database_is_restored, POSTGRESQL, ANY)
     const char *dump = run_client(WORDS(postgresql_program("pg_dump"), "--clean", source->name))->out;
     change_items(follower);
     const char *rows = user_rows(target);
-    restore_slowly(follower, dump, WORDS("\nDROP TABLE", "\nCOPY public", "\nCREATE TRIGGER"));
+    restore_slowly(follower, dump, WORDS("\nDROP TABLE", "\nCOPY public", "\nCREATE TRIGGER"),
+                   "is following");
     while_running(follower, mentions(said(follower), "DPR0501"));
     assert_unchanged(rows, user_rows(target));
     request_refresh();
